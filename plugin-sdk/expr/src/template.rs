@@ -1,0 +1,117 @@
+//! Templates: text with `{expressions}`, and lists and tables of such.
+
+use std::fmt::Write;
+
+use crate::{Dialect, Expr, Map, Scope, SyntaxError, Text, Value};
+
+/// Something to fill in from a scope.
+#[derive(Clone, Debug)]
+pub struct Template(Shape);
+
+#[derive(Clone, Debug)]
+enum Shape {
+    Constant(Value),
+    /// A lone `{expression}`, whose value keeps its type.
+    Single(Expr),
+    /// Expressions, each after some text, and the text after the last.
+    Text(Vec<(String, Expr)>, String),
+    List(Vec<Template>),
+    Table(Vec<(Text, Template)>),
+}
+
+impl Template {
+    /// Parses text in which `{{` and `}}` are braces.
+    pub fn parse(text: &str, dialect: Dialect) -> Result<Self, SyntaxError> {
+        let (mut parts, mut literal, mut at) = (Vec::new(), String::new(), 0);
+        while let Some(found) = text[at..].find(['{', '}']) {
+            literal.push_str(&text[at..at + found]);
+            let (brace, rest) = text[at + found..].split_at(1);
+            at += found + 1;
+            if brace == "}" || rest.starts_with(brace) {
+                literal.push_str(brace);
+                at += usize::from(rest.starts_with(brace));
+                continue;
+            }
+            let (expr, len) =
+                Expr::parse_prefix(rest, dialect).map_err(|error| error.shifted(at))?;
+            let after = rest[len..].trim_start().strip_prefix('}');
+            at = text.len()
+                - after
+                    .ok_or_else(|| {
+                        SyntaxError::expected("`}` (a plain brace is `{{`)", text, at + len)
+                    })?
+                    .len();
+            parts.push((std::mem::take(&mut literal), expr));
+        }
+        literal.push_str(&text[at..]);
+        Ok(Self(match parts.as_slice() {
+            [] => Shape::Constant(literal.into()),
+            [(before, _)] if before.is_empty() && literal.is_empty() => {
+                Shape::Single(parts.remove(0).1)
+            }
+            _ => Shape::Text(parts, literal),
+        }))
+    }
+
+    /// Parses every text in a value. Anything else in it stands for itself.
+    pub fn from_value(value: &Value, dialect: Dialect) -> Result<Self, SyntaxError> {
+        let inner = |value: &Value| Self::from_value(value, dialect);
+        Ok(Self(match value {
+            Value::Text(text) => return Self::parse(text, dialect),
+            Value::List(items) => Shape::List(items.iter().map(inner).collect::<Result<_, _>>()?),
+            Value::Map(map) => Shape::Table(
+                map.iter()
+                    .map(|(name, value)| Ok((name.clone(), inner(value)?)))
+                    .collect::<Result<_, _>>()?,
+            ),
+            other => Shape::Constant(other.clone()),
+        }))
+    }
+
+    /// Its value, if it has no expression.
+    pub fn constant(&self) -> Option<&Value> {
+        if let Shape::Constant(value) = &self.0 { Some(value) } else { None }
+    }
+
+    /// Fills it in.
+    pub fn fill(&self, scope: &dyn Scope) -> Value {
+        match &self.0 {
+            Shape::Constant(value) => value.clone(),
+            Shape::Single(expr) => expr.eval(scope),
+            Shape::Text(parts, end) => {
+                let mut text = String::new();
+                for (before, expr) in parts {
+                    // Writing to a string cannot fail.
+                    let _ = write!(text, "{before}{}", expr.eval(scope));
+                }
+                (text + end).into()
+            }
+            Shape::List(items) => items.iter().map(|item| item.fill(scope)).collect(),
+            Shape::Table(entries) => entries
+                .iter()
+                .map(|(name, entry)| (name.clone(), entry.fill(scope)))
+                .collect::<Map>()
+                .into(),
+        }
+    }
+
+    /// The expressions in it.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        match &self.0 {
+            Shape::Constant(_) => Vec::new(),
+            Shape::Single(expr) => vec![expr],
+            Shape::Text(parts, _) => parts.iter().map(|(_, expr)| expr).collect(),
+            Shape::List(items) => items.iter().flat_map(Self::expressions).collect(),
+            Shape::Table(entries) => {
+                entries.iter().flat_map(|(_, entry)| entry.expressions()).collect()
+            }
+        }
+    }
+}
+
+/// The template that always gives this value, whatever text is in it.
+impl From<Value> for Template {
+    fn from(value: Value) -> Self {
+        Self(Shape::Constant(value))
+    }
+}

@@ -1,0 +1,1 @@
+//! The built components of Weir's standard plugins.
