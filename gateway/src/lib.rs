@@ -1,0 +1,9 @@
+//! Weir: an edge gateway that puts sensor events back in time order and runs sandboxed rules over
+//! them.
+//!
+//! Imports point one way: `cli` → `daemon` → (`mqtt`, `store`) → `pipeline` → (`sandbox`, `ingest`,
+//! `engine`) → `config` → `model`. `docs/architecture.md` explains the parts.
+
+pub mod cli;
+
+pub mod model;

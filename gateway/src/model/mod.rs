@@ -1,0 +1,13 @@
+//! The words that every other part uses: records in, outputs out, and what lies between.
+
+mod alert;
+mod output;
+mod record;
+mod terminal;
+pub mod topic;
+
+pub use alert::{Alert, Severity};
+pub use output::{AlertChange, Counts, Derived, Notice, Output, Rejection};
+pub use record::{Digest, Document, MAX_MESSAGE, Message, Record, RecordId, Revision};
+pub use terminal::Printable;
+pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Value};

@@ -1,0 +1,198 @@
+//! MQTT topic filters, and the topics that are the gateway's own.
+
+use std::fmt;
+use std::str::FromStr;
+
+use smallvec::SmallVec;
+
+use super::Text;
+
+/// What every topic of this gateway starts with.
+pub fn prefix(gateway: &str) -> String {
+    format!("weir/{gateway}/")
+}
+
+/// A topic filter whose wildcards may have names: `site/{zone}/+/{rest...}`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TopicFilter(Vec<Level>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Level {
+    Literal(Text),
+    /// `+` or `{name}`.
+    One(Option<Text>),
+    /// `{name...}`: one level or more.
+    Many(Text),
+    /// `#`: whatever follows, even nothing.
+    Rest,
+}
+
+/// The values of a filter's named wildcards.
+pub type Captures<'a> = SmallVec<[(&'a Text, &'a str); 4]>;
+
+impl TopicFilter {
+    /// The names of its wildcards.
+    pub fn names(&self) -> impl Iterator<Item = &Text> {
+        self.0.iter().filter_map(|level| match level {
+            Level::One(name) => name.as_ref(),
+            Level::Many(name) => Some(name),
+            Level::Literal(_) | Level::Rest => None,
+        })
+    }
+
+    /// The values of its named wildcards, if it matches the topic.
+    pub fn captures<'a>(&'a self, topic: &'a str) -> Option<Captures<'a>> {
+        if topic.starts_with('$') && !matches!(self.0.first(), Some(Level::Literal(_))) {
+            return None;
+        }
+        let mut captures = Captures::new();
+        let mut rest = Some(topic);
+        for (index, level) in self.0.iter().enumerate() {
+            let left = match level {
+                Level::Rest => return Some(captures),
+                _ => rest?,
+            };
+            let end = match level {
+                // It takes all that the levels after it leave over.
+                Level::Many(_) => match (self.0.len() - index).checked_sub(2) {
+                    Some(later) => left.rmatch_indices('/').nth(later)?.0,
+                    None => left.len(),
+                },
+                _ => left.find('/').unwrap_or(left.len()),
+            };
+            match level {
+                Level::Literal(text) if *text != left[..end] => return None,
+                Level::One(Some(name)) | Level::Many(name) => captures.push((name, &left[..end])),
+                _ => {}
+            }
+            rest = left.get(end + 1..);
+        }
+        rest.is_none().then_some(captures)
+    }
+
+    /// Whether it matches the topic.
+    pub fn matches(&self, topic: &str) -> bool {
+        self.captures(topic).is_some()
+    }
+}
+
+/// Writes the plain MQTT filter to subscribe to, which matches at least the same topics.
+impl fmt::Display for TopicFilter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, level) in self.0.iter().enumerate() {
+            f.write_str(if index > 0 { "/" } else { "" })?;
+            match level {
+                Level::Literal(text) => f.write_str(text)?,
+                Level::One(_) => f.write_str("+")?,
+                Level::Many(_) | Level::Rest => return f.write_str("#"),
+            }
+        }
+        Ok(())
+    }
+}
+
+impl FromStr for TopicFilter {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        if text.is_empty() || text.len() > usize::from(u16::MAX) || text.contains(char::is_control)
+        {
+            return Err("a topic has 1 to 65,535 bytes and no control characters".to_owned());
+        }
+        let filter = Self(text.split('/').map(level).collect::<Result<_, _>>()?);
+        let open_ended =
+            filter.0.iter().filter(|level| matches!(level, Level::Many(_) | Level::Rest)).count();
+        if open_ended > 1 {
+            return Err("a topic can have only one `#` or `{name...}`".to_owned());
+        }
+        if filter.0[..filter.0.len() - 1].contains(&Level::Rest) {
+            return Err("`#` must be the last level; `{name...}` can stand anywhere".to_owned());
+        }
+        let mut names: Vec<_> = filter.names().collect();
+        names.sort();
+        match names.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => Err(format!("{{{}}} is captured twice", pair[0])),
+            None => Ok(filter),
+        }
+    }
+}
+
+fn level(text: &str) -> Result<Level, String> {
+    let is_name = |name: &&str| {
+        !name.is_empty() && name.chars().all(|char| char.is_alphanumeric() || char == '_')
+    };
+    let inner = text.strip_prefix('{').and_then(|text| text.strip_suffix('}'));
+    Ok(
+        match (
+            text,
+            inner.filter(is_name),
+            inner.and_then(|inner| inner.strip_suffix("...")).filter(is_name),
+        ) {
+            ("+", ..) => Level::One(None),
+            ("#", ..) => Level::Rest,
+            (_, Some(name), _) => Level::One(Some(name.into())),
+            (_, _, Some(name)) => Level::Many(name.into()),
+            _ if text.contains(['+', '#', '{', '}']) => {
+                return Err(format!(
+                    "in {text:?}, `+`, `#` or `{{name}}` must be a whole level, between slashes"
+                ));
+            }
+            _ => Level::Literal(text.into()),
+        },
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn captures(filter: &str, topic: &str) -> Option<String> {
+        let filter: TopicFilter = filter.parse().unwrap();
+        Some(
+            filter
+                .captures(topic)?
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
+    }
+
+    #[test]
+    fn wildcards_match_as_in_mqtt() {
+        for (filter, topic) in [
+            ("a/#", "a"),
+            ("a/#", "a/b/c"),
+            ("+/+", "/a"),
+            ("a/+", "a/"),
+            ("#", "étage/1"),
+            ("$SYS/#", "$SYS/x"),
+        ] {
+            assert!(captures(filter, topic).is_some(), "{filter} {topic}");
+        }
+        for (filter, topic) in
+            [("a/+", "a"), ("a/+", "a/b/c"), ("/a", "a"), ("#", "$SYS/x"), ("a", "ab")]
+        {
+            assert!(captures(filter, topic).is_none(), "{filter} {topic}");
+        }
+    }
+
+    #[test]
+    fn a_long_capture_takes_what_the_other_levels_leave() {
+        assert_eq!(
+            captures("z/{name...}/{what}", "z/hall/lamp/set").unwrap(),
+            "name=hall/lamp what=set"
+        );
+        assert_eq!(captures("z/{name...}", "z/hall/lamp").unwrap(), "name=hall/lamp");
+        assert_eq!(captures("z/{name...}/set", "z/set"), None);
+        assert_eq!(captures("z/{name...}", "z"), None);
+        assert_eq!("z/{a}/{name...}/set".parse::<TopicFilter>().unwrap().to_string(), "z/+/#");
+    }
+
+    #[test]
+    fn a_filter_that_no_broker_would_take_is_refused() {
+        for filter in ["", "a/#/b", "a+", "dev{id}", "{a}/{a}", "{a...}/#", "a\0"] {
+            assert!(filter.parse::<TopicFilter>().is_err(), "{filter}");
+        }
+    }
+}
