@@ -1,16 +1,66 @@
 //! The command line: one file a command.
 
+mod check;
+
+use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
+
+use crate::config::ConfigError;
+use crate::model::Printable;
 
 /// An edge gateway that puts sensor events back in time order and raises alerts from them.
 #[derive(Parser)]
 #[command(name = "weir", version)]
-struct Cli {}
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check a configuration and its plugins, and exit
+    Check(check::Args),
+}
 
 /// Runs the command that the process was called with.
+///
+/// The status is 2 for a wrong call or configuration, and 1 for any other failure.
 pub fn main() -> ExitCode {
-    Cli::parse();
-    ExitCode::SUCCESS
+    let cli = Cli::parse();
+    tracing_subscriber::fmt()
+        .with_writer(io::stderr)
+        .with_ansi(io::stderr().is_terminal())
+        .with_target(false)
+        .log_internal_errors(false)
+        .init();
+    let result = match cli.command {
+        Command::Check(args) => check::run(args),
+    };
+    result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+}
+
+fn fail(error: &anyhow::Error) -> ExitCode {
+    if let Some(error) = error.downcast_ref::<ConfigError>() {
+        tell(error.as_error());
+        return ExitCode::from(2);
+    }
+    // The reader has all that it wanted, as in `weir replay … | head`.
+    if error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    {
+        return ExitCode::SUCCESS;
+    }
+    let lines: Vec<String> =
+        format!("{error:#}").lines().map(|line| Printable(line).to_string()).collect();
+    tell(format_args!("error: {}", lines.join("\n")));
+    ExitCode::FAILURE
+}
+
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic when that is closed.
+fn tell(line: impl std::fmt::Display) {
+    use io::Write;
+    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
 }

@@ -11,3 +11,8 @@ pub use output::{AlertChange, Counts, Derived, Notice, Output, Rejection};
 pub use record::{Digest, Document, MAX_MESSAGE, Message, Record, RecordId, Revision};
 pub use terminal::Printable;
 pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Value};
+
+/// Whether only the gateway itself may make events of this type.
+pub fn is_reserved(kind: &str) -> bool {
+    matches!(kind.split_once('.'), Some(("context" | "alert" | "weir", _)))
+}

@@ -1,0 +1,155 @@
+//! Configuration: text in, a parsed [`Config`] out. Checking it against its plugins is the
+//! pipeline's job.
+
+mod error;
+mod files;
+mod item;
+mod language;
+mod outputs;
+mod plugin;
+mod rule;
+mod sections;
+mod site;
+mod source;
+mod stability;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use error::{ConfigError, Place};
+pub use files::{read, read_up_to, unmarked_utf16};
+pub use item::{Checked, Entry, Item, Table};
+pub use outputs::{AlertOutput, ContextOutput, Outputs};
+pub use plugin::{Limits, PluginUse};
+pub use rule::{Filter, Rule};
+use sections::Sections;
+pub use site::{Device, SiteModel};
+pub use source::{Format, Source};
+pub use stability::Stability;
+
+use crate::model::topic::{self, TopicFilter};
+use crate::model::{Document, Text};
+
+const SECTIONS: &[&str] = &[
+    "gateway",
+    "stability",
+    "site",
+    "zones",
+    "devices",
+    "subjects",
+    "sources",
+    "plugins",
+    "filters",
+    "rules",
+    "modes",
+];
+
+/// A whole configuration.
+#[derive(Debug)]
+pub struct Config {
+    /// The gateway's name, which is a level of each of its topics.
+    pub gateway: Text,
+    /// `[stability]`
+    pub stability: Stability,
+    /// `[site]`, `[zones]`, `[devices]` and `[subjects]`.
+    pub site: Arc<SiteModel>,
+    /// `[sources]`, in order of name.
+    pub sources: Vec<Source>,
+    /// The file of each of the user's own plugins.
+    pub plugins: BTreeMap<Text, PluginFile>,
+    /// The filters that are enabled, in the order in which they run.
+    pub filters: Vec<Filter>,
+    /// The rules that are enabled, as the site's mode leaves them, in order of name.
+    pub rules: Vec<Rule>,
+    /// What is allowed, but probably not meant.
+    pub warnings: Vec<ConfigError>,
+}
+
+/// `[plugins.NAME]`
+#[derive(Debug)]
+pub struct PluginFile {
+    /// The component, found from the folder of the file that names it.
+    pub path: PathBuf,
+    /// Where it is named.
+    pub place: Place,
+}
+
+/// A topic filter to subscribe to.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Subscription {
+    /// The topics.
+    pub filter: TopicFilter,
+    /// 0 or 1.
+    pub qos: u8,
+}
+
+impl Config {
+    /// Parses files as one configuration. No files are a gateway with no rules.
+    pub fn parse(documents: &[Document]) -> Checked<Self> {
+        let mut sections = Sections::merge(documents, SECTIONS)?;
+        let mut warnings = Vec::new();
+        let mut gateway = sections.table("gateway").only(&["name"])?;
+        let mut site = sections.table("site").only(&["timezone", "mode"])?;
+        let mode = site.take("mode");
+        Ok(Self {
+            gateway: gateway
+                .read("name", |name| checked_name(name.name()?, &name.place))?
+                .unwrap_or_else(|| "main".into()),
+            stability: Stability::read(sections.table("stability"))?,
+            site: Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?),
+            sources: sections
+                .named("sources")
+                .into_iter()
+                .map(Source::read)
+                .collect::<Checked<_>>()?,
+            plugins: sections
+                .named("plugins")
+                .into_iter()
+                .map(PluginFile::read)
+                .collect::<Checked<_>>()?,
+            filters: Filter::read_all(sections.named("filters"))?,
+            rules: Rule::read_all(sections.named("rules"), sections.named("modes"), mode.as_ref())?,
+            warnings,
+        })
+    }
+
+    /// The gateway's own `in/#`, and the topics of every source. They may overlap.
+    pub fn subscriptions(&self) -> Vec<Subscription> {
+        let own = format!("{}in/#", topic::prefix(&self.gateway))
+            .parse()
+            .map(|filter| Subscription { filter, qos: 1 });
+        let sources = self.sources.iter().flat_map(|source| {
+            source
+                .topics
+                .iter()
+                .map(|filter| Subscription { filter: filter.clone(), qos: source.qos })
+        });
+        own.into_iter().chain(sources).collect()
+    }
+}
+
+impl PluginFile {
+    fn read(entry: Entry) -> Checked<(Text, Self)> {
+        let file = entry.item.table(&["file"])?.require("file", |file| {
+            let folder = Path::new(&file.place.document.name).parent().unwrap_or(Path::new(""));
+            Ok(Self { path: folder.join(file.text()?), place: file.place.clone() })
+        })?;
+        Ok((entry.name, file))
+    }
+}
+
+/// Refuses a name that could not be one level of a topic.
+pub fn check_name(name: &str) -> Result<(), String> {
+    let odd = |char: char| char.is_control() || "/+#{}".contains(char);
+    if name.is_empty() || name.len() > 200 || name.contains(odd) {
+        return Err(format!(
+            "the name {name:?} goes into topics, so it needs 1 to 200 bytes and none of / + # {{ }}"
+        ));
+    }
+    Ok(())
+}
+
+fn checked_name(name: Text, place: &Place) -> Checked<Text> {
+    check_name(&name).map(|()| name).map_err(|message| place.error(message))
+}

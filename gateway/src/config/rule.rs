@@ -1,0 +1,127 @@
+//! `[rules]`, `[modes]` and `[filters]`.
+
+use weir_expr::{Dialect, Schedule, unknown};
+
+use super::{Checked, Entry, Item, Outputs, PluginUse, Table, checked_name};
+use crate::model::Text;
+
+/// `[rules.NAME]`
+#[derive(Debug)]
+pub struct Rule {
+    /// Its name.
+    pub name: Text,
+    /// Its plugin.
+    pub uses: PluginUse,
+    /// What its reports become.
+    pub outputs: Outputs,
+    /// When its reports count.
+    pub during: Option<Schedule>,
+    /// It sees inputs on arrival.
+    pub immediate: bool,
+    /// Whether it takes late events, if that is written.
+    pub accepts_late: Option<bool>,
+}
+
+/// `[filters.NAME]`
+#[derive(Debug)]
+pub struct Filter {
+    /// Its name.
+    pub name: Text,
+    /// Its plugin.
+    pub uses: PluginUse,
+}
+
+impl Rule {
+    /// The enabled rules under the site's mode. Those of the other modes are checked too, so that
+    /// switching is no time for surprises.
+    pub(super) fn read_all(
+        mut rules: Vec<Entry>,
+        modes: Vec<Entry>,
+        mode: Option<&Item>,
+    ) -> Checked<Vec<Self>> {
+        let chosen = mode.map(Item::text).transpose()?;
+        if let Some((item, name)) = mode
+            .zip(chosen.as_ref())
+            .filter(|(_, name)| !modes.iter().any(|mode| mode.name == **name))
+        {
+            return Err(item.place.error(unknown(
+                "mode",
+                name,
+                modes.iter().map(|mode| mode.name.as_str()),
+            )));
+        }
+        let mut replaced = Vec::new();
+        for mode in modes {
+            let changes =
+                mode.item.table(&["rules"])?.take("rules").map(Item::into_table).transpose()?;
+            for change in changes.into_iter().flat_map(|table| table.entries) {
+                let index = rules.binary_search_by(|rule| rule.name.cmp(&change.name));
+                let index = index.map_err(|_| {
+                    change.place.error(unknown(
+                        "rule",
+                        &change.name,
+                        rules.iter().map(|rule| rule.name.as_str()),
+                    ))
+                })?;
+                let changed = Entry {
+                    item: overlay(rules[index].item.clone(), change.item)?.into(),
+                    ..rules[index].clone()
+                };
+                Self::read(changed.clone())?;
+                if chosen.as_ref() == Some(&mode.name) {
+                    replaced.push((index, changed));
+                }
+            }
+        }
+        for (index, changed) in replaced {
+            rules[index] = changed;
+        }
+        rules.into_iter().filter_map(|rule| Self::read(rule).transpose()).collect()
+    }
+
+    fn read(entry: Entry) -> Checked<Option<Self>> {
+        let name = checked_name(entry.name, &entry.place)?;
+        if name.starts_with("weir.") {
+            return Err(entry.place.error("names under \"weir.\" are the gateway's own"));
+        }
+        let mut table = entry.item.into_table()?;
+        let enabled = table.read("enabled", Item::flag)?.unwrap_or(true);
+        let rule = Self {
+            name,
+            outputs: Outputs::read(&mut table)?,
+            during: table.read("during", Item::schedule)?,
+            immediate: table
+                .read("detection", |when| when.choice(&[("stable", false), ("immediate", true)]))?
+                .unwrap_or(false),
+            accepts_late: table
+                .read("late", |late| late.choice(&[("ignore", false), ("accept", true)]))?,
+            uses: PluginUse::read(table, Some("pattern"), Dialect::RULE)?,
+        };
+        Ok(enabled.then_some(rule))
+    }
+}
+
+/// A rule's table with the keys of `changes` in place of its own.
+fn overlay(rule: Item, changes: Item) -> Checked<Table> {
+    let (mut rule, changes) = (rule.into_table()?, changes.into_table()?);
+    rule.entries.retain(|own| !changes.entries.iter().any(|change| change.name == own.name));
+    rule.entries.extend(changes.entries);
+    Ok(rule)
+}
+
+impl Filter {
+    /// The enabled filters, by `order` and then by name.
+    pub(super) fn read_all(entries: Vec<Entry>) -> Checked<Vec<Self>> {
+        let mut filters = Vec::new();
+        for Entry { name, item, .. } in entries {
+            let mut table = item.into_table()?;
+            let enabled = table.read("enabled", Item::flag)?.unwrap_or(true);
+            let order = table.read("order", |order| order.whole(i32::MIN, i32::MAX))?.unwrap_or(0);
+            table.read("description", Item::text)?;
+            let filter = Self { name, uses: PluginUse::read(table, None, Dialect::INPUT)? };
+            filters.extend(enabled.then_some((order, filter)));
+        }
+        filters.sort_by_key(|(order, _)| *order);
+        Ok(filters.into_iter().map(|(_, filter)| filter).collect())
+    }
+}

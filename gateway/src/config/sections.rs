@@ -1,0 +1,57 @@
+//! Merges the top-level sections of several files.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use weir_expr::unknown;
+
+use super::{Checked, Entry, Place, Table};
+use crate::model::{Document, Text};
+
+/// The sections of a configuration, from which each is taken once.
+pub(super) struct Sections(BTreeMap<Text, Table>);
+
+impl Sections {
+    /// A key or a name that two files both define is an error.
+    pub fn merge(documents: &[Document], known: &[&str]) -> Checked<Self> {
+        let mut sections = BTreeMap::<Text, Table>::new();
+        for document in documents {
+            for Entry { name, place, item } in Table::parse(document)?.entries {
+                if !known.contains(&name.as_str()) {
+                    return Err(place.error(unknown("section", &name, known.iter().copied())));
+                }
+                let Table { place, entries } = item.into_table()?;
+                sections
+                    .entry(name)
+                    .or_insert(Table { place, entries: Vec::new() })
+                    .entries
+                    .extend(entries);
+            }
+        }
+        for section in sections.values_mut() {
+            section.entries.sort_by(|left, right| left.name.cmp(&right.name));
+            if let Some([first, again]) =
+                section.entries.array_windows().find(|[left, right]| left.name == right.name)
+            {
+                return Err(again
+                    .place
+                    .error(format!("{:?} is already defined at {}", again.name, first.place)));
+            }
+        }
+        Ok(Self(sections))
+    }
+
+    /// A section of settings. One that is not written is empty.
+    pub fn table(&mut self, name: &str) -> Table {
+        self.0.remove(name).unwrap_or_else(|| {
+            let document =
+                Arc::new(Document { name: "the configuration".to_owned(), text: String::new() });
+            Table { place: Place { path: name.into(), document, span: 0..0 }, entries: Vec::new() }
+        })
+    }
+
+    /// The items of a section such as `rules`, in order of name.
+    pub fn named(&mut self, name: &str) -> Vec<Entry> {
+        self.table(name).entries
+    }
+}

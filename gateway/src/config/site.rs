@@ -1,0 +1,235 @@
+//! The site model: the time zone, and the zones, devices and subjects with their attributes.
+
+use foldhash::{HashMap, HashSet};
+use jiff::tz::{Offset, TimeZone};
+use weir_expr::{Section, Site, did_you_mean};
+
+use super::{Checked, ConfigError, Entry, Item, Sections, Table};
+use crate::model::{Duration, Map, Position, Text, Time, Value};
+
+const ZONE_KEYS: &[&str] = &["kind", "parent", "adjacent"];
+const DEVICE_KEYS: &[&str] =
+    &["zone", "position", "accuracy", "reports", "expect_every", "clock", "clock_offset"];
+const SUBJECT_KEYS: &[&str] = &["tags"];
+
+/// What the configuration says of the site.
+#[derive(Debug, PartialEq)]
+pub struct SiteModel {
+    /// The zone of the site's wall clocks.
+    pub timezone: TimeZone,
+    /// That zone as it is written: `UTC`, `Europe/Rome` or `+01:00`.
+    pub timezone_name: Text,
+    zones: HashMap<Text, Map>,
+    devices: HashMap<Text, Device>,
+    subjects: HashMap<Text, Map>,
+    /// The subject that carries each tag.
+    owners: HashMap<Text, Text>,
+}
+
+/// `[devices.NAME]`
+#[derive(Debug, PartialEq)]
+pub struct Device {
+    /// The zone of its events that have no place.
+    pub zone: Option<Text>,
+    /// The position of its events that have none.
+    pub position: Option<Position>,
+    /// What to add to its times.
+    pub clock_offset: Duration,
+    /// Its events get their arrival time.
+    pub ignores_clock: bool,
+    /// It speaks only when something is wrong.
+    pub alarms: bool,
+    attributes: Map,
+}
+
+impl SiteModel {
+    pub(super) fn read(
+        mut site: Table,
+        sections: &mut Sections,
+        warnings: &mut Vec<ConfigError>,
+    ) -> Checked<Self> {
+        let mut tables = |section: Section, known: &[&str]| {
+            let table = |entry: Entry| {
+                let table = entry.item.into_table()?;
+                warnings.extend(near_misses(&table, known));
+                Ok((entry.name, table))
+            };
+            sections.named(section.name()).into_iter().map(table).collect::<Checked<Vec<_>>>()
+        };
+        let (zones, devices, subjects) = (
+            tables(Section::Zones, ZONE_KEYS)?,
+            tables(Section::Devices, DEVICE_KEYS)?,
+            tables(Section::Subjects, SUBJECT_KEYS)?,
+        );
+        let timezone = site.take("timezone");
+        Ok(Self {
+            timezone: timezone.as_ref().map_or(Ok(TimeZone::UTC), Item::timezone)?,
+            timezone_name: timezone.as_ref().map_or(Ok("UTC".into()), Item::text)?,
+            zones: read_zones(zones)?,
+            devices: devices
+                .into_iter()
+                .map(|(name, table)| Ok((name, Device::read(table)?)))
+                .collect::<Checked<_>>()?,
+            subjects: subjects.iter().map(|(name, table)| (name.clone(), table.values())).collect(),
+            owners: read_owners(subjects)?,
+        })
+    }
+
+    /// The device of this name.
+    pub fn device(&self, name: &str) -> Option<&Device> {
+        self.devices.get(name)
+    }
+
+    /// The subject that carries a tag.
+    pub fn owner(&self, tag: &str) -> Option<&Text> {
+        self.owners.get(tag)
+    }
+
+    /// The names in a section, in order.
+    pub fn names(&self, section: Section) -> Vec<&Text> {
+        let mut names: Vec<_> = match section {
+            Section::Zones => self.zones.keys().collect(),
+            Section::Devices => self.devices.keys().collect(),
+            Section::Subjects => self.subjects.keys().collect(),
+        };
+        names.sort();
+        names
+    }
+}
+
+impl Site for SiteModel {
+    fn attribute(&self, section: Section, name: &str, attribute: &str) -> Value {
+        let attributes = match section {
+            Section::Zones => self.zones.get(name),
+            Section::Devices => self.devices.get(name).map(|device| &device.attributes),
+            Section::Subjects => self.subjects.get(name),
+        };
+        attributes.and_then(|attributes| attributes.get(attribute)).cloned().unwrap_or_default()
+    }
+
+    fn utc_offset(&self, time: Time) -> Duration {
+        Duration::from_secs(self.timezone.to_offset(time.timestamp()).seconds().into())
+    }
+}
+
+impl Device {
+    fn read(mut table: Table) -> Checked<Self> {
+        let mut attributes = table.values();
+        for key in ["accuracy", "expect_every"] {
+            if let Some(span) = table.read(key, Item::duration)? {
+                attributes.insert(key, span);
+            }
+        }
+        let clock_offset = table.read("clock_offset", Item::parsed::<Duration>)?;
+        if let Some(offset) = clock_offset {
+            attributes.insert("clock_offset", offset);
+        }
+        Ok(Self {
+            zone: table.read("zone", Item::name)?,
+            position: table.read("position", Item::position)?,
+            clock_offset: clock_offset.unwrap_or_default(),
+            ignores_clock: table
+                .read("clock", |clock| clock.choice(&[("trust", false), ("ignore", true)]))?
+                .unwrap_or(false),
+            alarms: table.read("reports", Item::reports_alarms)?.unwrap_or(false),
+            attributes,
+        })
+    }
+}
+
+impl Item {
+    /// A name such as `Europe/Rome`, or a fixed `+01:00`.
+    pub(super) fn timezone(&self) -> Checked<TimeZone> {
+        let name = self.text()?;
+        let fixed = || {
+            jiff::fmt::strtime::parse("%:z", name.as_str()).ok()?.offset().map(Offset::to_time_zone)
+        };
+        TimeZone::get(&name).ok().or_else(fixed).ok_or_else(|| {
+            let known: Vec<String> =
+                jiff::tz::db().available().map(|name| name.to_string()).collect();
+            let hint = did_you_mean(&name, known.iter().map(String::as_str));
+            self.place.error(format!(
+                "unknown time zone {name:?}{hint}; write one like \"Europe/Rome\" or \"+01:00\""
+            ))
+        })
+    }
+
+    pub(super) fn position(&self) -> Checked<Position> {
+        Position::from_value(&self.value()).ok_or_else(|| {
+            self.place.error("a position is { x, y } in metres, or { lat, lon } in degrees")
+        })
+    }
+
+    pub(super) fn reports_alarms(&self) -> Checked<bool> {
+        self.choice(&[("samples", false), ("alarms", true)])
+    }
+}
+
+/// Any key is a fair attribute, so one that looks like a slip can only be warned of.
+fn near_misses<'a>(table: &'a Table, known: &'a [&str]) -> impl Iterator<Item = ConfigError> + 'a {
+    table.entries.iter().filter(|entry| !known.contains(&entry.name.as_str())).filter_map(|entry| {
+        let hint = did_you_mean(&entry.name, known.iter().copied());
+        (!hint.is_empty()).then(|| {
+            entry
+                .place
+                .error(format!("{:?} is taken as an attribute of your own{hint}", entry.name))
+        })
+    })
+}
+
+fn read_zones(tables: Vec<(Text, Table)>) -> Checked<HashMap<Text, Map>> {
+    let mut zones = HashMap::default();
+    let mut parents = Vec::new();
+    for (name, mut table) in tables {
+        let mut attributes = table.values();
+        if let Some(parent) = table.take("parent") {
+            attributes.insert("parent", parent.name()?);
+            parents.push((name.clone(), parent.place));
+        }
+        if let Some(adjacent) = table.take("adjacent") {
+            attributes.insert(
+                "adjacent",
+                adjacent.items().iter().map(Item::name).collect::<Checked<Value>>()?,
+            );
+        }
+        zones.insert(name, attributes);
+    }
+    let mut rooted = HashSet::default();
+    for (name, place) in parents {
+        let outwards =
+            std::iter::successors(Some(name), |zone| zones.get(zone)?.get("parent")?.to_text());
+        let chain: Vec<Text> =
+            outwards.take_while(|zone| !rooted.contains(zone)).take(zones.len() + 2).collect();
+        if let Some(last) = chain.get(zones.len() + 1) {
+            let circle: Vec<&str> = chain
+                .iter()
+                .skip_while(|zone| *zone != last)
+                .skip(1)
+                .take_while(|zone| *zone != last)
+                .map(Text::as_str)
+                .collect();
+            return Err(place.error(format!(
+                "a zone cannot be its own ancestor: {}",
+                [&[last.as_str()], &circle[..], &[last]].concat().join(" is in ")
+            )));
+        }
+        rooted.extend(chain);
+    }
+    Ok(zones)
+}
+
+fn read_owners(subjects: Vec<(Text, Table)>) -> Checked<HashMap<Text, Text>> {
+    let mut owners = HashMap::default();
+    for (name, mut table) in subjects {
+        for tag in table.take("tags").iter().flat_map(Item::items) {
+            if let Some(other) =
+                owners.insert(tag.name()?, name.clone()).filter(|other| *other != name)
+            {
+                return Err(tag
+                    .place
+                    .error(format!("the tag {:?} already belongs to {other}", tag.name()?)));
+            }
+        }
+    }
+    Ok(owners)
+}
