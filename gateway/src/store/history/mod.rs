@@ -1,0 +1,74 @@
+//! The history: what is looked up, in redb. It holds alerts with their evidence, derived events with
+//! their causes, and the outbox.
+
+mod alerts;
+mod database;
+mod events;
+mod evidence;
+mod gather;
+mod outbox;
+mod query;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::path::{Path, PathBuf};
+
+pub use alerts::{Cursor, Filter, Page};
+pub use evidence::{Branch, Evidence, RawMessage};
+pub use outbox::{OutboxId, Outgoing};
+pub use query::{Answer, Case, Lookup, Queries, Query, ask_stopped};
+pub use writer::History;
+
+use super::FileError;
+use super::codec::CodecError;
+
+/// Why the history cannot be written or read.
+#[derive(Debug, thiserror::Error)]
+#[error("the history {path}: {fault}")]
+pub struct HistoryError {
+    path: PathBuf,
+    fault: Fault,
+}
+
+impl HistoryError {
+    /// Whether another process has the file, so that a later try may succeed.
+    pub fn is_busy(&self) -> bool {
+        matches!(self.fault, Fault::Busy)
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Fault {
+    #[error("another weir process is using it")]
+    Busy,
+    #[error("an index names an alert that is not there")]
+    Dangling,
+    #[error(transparent)]
+    Database(Box<redb::Error>),
+    #[error(transparent)]
+    Value(#[from] CodecError),
+    #[error(transparent)]
+    File(#[from] FileError),
+}
+
+impl Fault {
+    fn at(self, path: &Path) -> HistoryError {
+        HistoryError { path: path.to_owned(), fault: self }
+    }
+}
+
+macro_rules! from_redb {
+    ($($error:ident),*) => {$(
+        impl From<redb::$error> for Fault {
+            fn from(error: redb::$error) -> Self {
+                match error.into() {
+                    redb::Error::DatabaseAlreadyOpen => Self::Busy,
+                    other => Self::Database(Box::new(other)),
+                }
+            }
+        }
+    )*};
+}
+
+from_redb!(CommitError, CompactionError, DatabaseError, StorageError, TableError, TransactionError);

@@ -1,0 +1,236 @@
+//! Writes the history: gathers outputs and changes of the outbox, and commits them as one.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use redb::{CompactionMode, WriteTransaction};
+
+use super::database::{self, SUMMARY, Summary};
+use super::events::{EVENTS, Events};
+use super::{Fault, HistoryError, OutboxId, Outgoing, Queries, alerts, gather, outbox};
+use crate::model::{Alert, AlertChange, Event, Origin, Output, RecordId, Text, Time};
+use crate::store::{Folder, JournalHandle, codec};
+
+/// The history, open for writing. Nothing reaches the disk, or a query, before a commit.
+pub struct History {
+    queries: Queries,
+    committed: Summary,
+    /// What the next commit starts from.
+    summary: Summary,
+    pending: Pending,
+    pub(super) outbox_capacity: u64,
+}
+
+/// What waits for the next commit.
+#[derive(Default)]
+struct Pending {
+    outputs: Vec<Output>,
+    /// The latest of the reports that only add to an alert's count. A flood of them costs one write.
+    counted: BTreeMap<Text, Box<AlertChange>>,
+    /// Whether there was an output that is not stored, but that a recovery must not make again.
+    unstored: bool,
+    outbox: outbox::Changes,
+}
+
+impl History {
+    /// Opens the history of a folder, or creates it.
+    pub fn open(folder: &Folder) -> Result<Self, HistoryError> {
+        let path = database::path(folder.path());
+        let database = database::open(folder.path()).map_err(|fault| fault.at(&path))?;
+        let queries = Queries { database: database.into(), path };
+        let summary = queries.read(|read| Summary::read(&read.open_table(SUMMARY)?))?;
+        Ok(Self {
+            queries,
+            committed: summary.clone(),
+            summary,
+            pending: Pending::default(),
+            outbox_capacity: outbox::CAPACITY,
+        })
+    }
+
+    /// What other threads read it with. The file stays open until the last clone is dropped.
+    pub fn queries(&self) -> &Queries {
+        &self.queries
+    }
+
+    /// The outputs of every record with a lesser id are stored, and those of no other.
+    pub fn position(&self) -> RecordId {
+        self.committed.position
+    }
+
+    /// Sets the time zone in which commands show times: a name, or an offset such as `+01:00`.
+    pub fn set_timezone(&mut self, timezone: &str) {
+        self.summary.timezone = Some(timezone.into());
+    }
+
+    /// Takes the pipeline's next output. Events and alerts are kept; the rest only move the position.
+    pub fn add(&mut self, output: Output) {
+        let Pending { outputs, counted, unstored, .. } = &mut self.pending;
+        match output {
+            Output::Alert(change) if only_counts(&change) => {
+                counted.insert(change.alert.id.clone(), change);
+            }
+            Output::Alert(ref change) => {
+                counted.remove(&change.alert.id);
+                outputs.push(output);
+            }
+            Output::Event(_) => outputs.push(output),
+            _ => *unstored = true,
+        }
+    }
+
+    /// Puts a message at the end of the outbox.
+    pub fn enqueue(&mut self, message: Outgoing) -> OutboxId {
+        let id = OutboxId(self.summary.outbox.next_id);
+        self.summary.outbox.next_id += 1;
+        self.pending.outbox.added.insert(id, message);
+        id
+    }
+
+    /// Takes a message out of the outbox, if it is still there.
+    pub fn acknowledge(&mut self, id: OutboxId) {
+        if self.pending.outbox.added.remove(&id).is_none() {
+            self.pending.outbox.removed.push(id);
+        }
+    }
+
+    /// How many messages a full outbox has ever dropped.
+    pub fn outbox_dropped(&self) -> u64 {
+        self.committed.outbox.dropped
+    }
+
+    /// How many changes wait in memory for a commit.
+    pub fn pending(&self) -> usize {
+        let Pending { outputs, counted, unstored, outbox } = &self.pending;
+        let summary = usize::from(*unstored || self.summary != self.committed);
+        outputs.len() + counted.len() + outbox.added.len() + outbox.removed.len() + summary
+    }
+
+    /// Stores all that is pending, as the outputs of the records before `position`. It syncs the
+    /// journal first, so that the history is never ahead of it.
+    ///
+    /// With nothing pending it writes nothing. If it fails, all stays pending.
+    pub fn commit(
+        &mut self,
+        position: RecordId,
+        journal: &JournalHandle,
+    ) -> Result<(), HistoryError> {
+        if self.pending() == 0 {
+            return Ok(());
+        }
+        journal.sync().map_err(|error| Fault::from(error).at(&self.queries.path))?;
+        self.commit_unsynced(position, journal)
+    }
+
+    /// Commits without regard for a journal that nobody will read again.
+    pub(in crate::store) fn commit_unsynced(
+        &mut self,
+        position: RecordId,
+        journal: &JournalHandle,
+    ) -> Result<(), HistoryError> {
+        // A commit in the middle of a recovery must not take the position back.
+        let mut summary =
+            Summary { position: position.max(self.position()), ..self.summary.clone() };
+        self.transact(|transaction| {
+            self.write_outputs(transaction, journal, &mut summary)?;
+            let mut outbox = outbox::Tables::open(transaction)?;
+            outbox.apply(&self.pending.outbox, self.outbox_capacity, &mut summary.outbox)?;
+            transaction.open_table(SUMMARY)?.insert((), &*codec::encode(&summary)?)?;
+            Ok(())
+        })?;
+        (self.committed, self.summary) = (summary.clone(), summary);
+        self.pending = Pending::default();
+        Ok(())
+    }
+
+    /// Removes all events but those in evidence, and gives the room back unless it is being read.
+    pub(in crate::store) fn forget_events(&mut self) -> Result<(), HistoryError> {
+        self.transact(|transaction| {
+            transaction.delete_table(EVENTS)?;
+            Events::open(transaction).map(drop)
+        })?;
+        if let Some(database) = Arc::get_mut(&mut self.queries.database) {
+            let compacted = database.compact(CompactionMode::Balanced);
+            compacted.map_err(|error| Fault::from(error).at(&self.queries.path))?;
+        }
+        Ok(())
+    }
+
+    fn transact(
+        &self,
+        write: impl FnOnce(&WriteTransaction) -> Result<(), Fault>,
+    ) -> Result<(), HistoryError> {
+        let transact = || -> Result<(), Fault> {
+            let transaction = database::begin(&self.queries.database)?;
+            write(&transaction)?;
+            Ok(transaction.commit()?)
+        };
+        transact().map_err(|fault| fault.at(&self.queries.path))
+    }
+
+    fn write_outputs(
+        &self,
+        transaction: &WriteTransaction,
+        journal: &JournalHandle,
+        summary: &mut Summary,
+    ) -> Result<(), Fault> {
+        let mut events = Events::open(transaction)?;
+        let mut alerts = alerts::Tables::open(transaction)?;
+        for output in &self.pending.outputs {
+            match output {
+                Output::Event(derived) => events.add(derived)?,
+                Output::Alert(change) => {
+                    write_alert(change, &mut alerts, &events, journal, &mut summary.alerts)?;
+                }
+                _ => {}
+            }
+        }
+        self.pending.counted.values().try_for_each(|change| {
+            write_alert(change, &mut alerts, &events, journal, &mut summary.alerts)
+        })
+    }
+}
+
+fn only_counts(change: &AlertChange) -> bool {
+    change.event.is_none() && change.alert.count > 1 && change.alert.cleared.is_none()
+}
+
+/// Stores an alert, and the evidence for the change if that raised or cleared it.
+fn write_alert(
+    change: &AlertChange,
+    tables: &mut alerts::Tables,
+    events: &Events,
+    journal: &JournalHandle,
+    stored: &mut u64,
+) -> Result<(), Fault> {
+    let alert = &change.alert;
+    let (place, before) = tables.put(alert, stored)?;
+    let evidence = |kind, time| -> Result<_, Fault> {
+        let event = change.event.clone().filter(|event| event.kind == kind);
+        let event = event.unwrap_or_else(|| unannounced(alert, kind, time).into());
+        Ok(codec::encode(&gather::gather(&event, &change.causes, events, journal)?)?)
+    };
+    if before.is_none() {
+        tables.raised_by.insert(place, &*evidence("alert.raised", alert.raised)?)?;
+    }
+    match (before.and_then(|before| before.cleared), alert.cleared) {
+        (None, Some(time)) => {
+            tables.cleared_by.insert(place, &*evidence("alert.cleared", time)?)?
+        }
+        // A second replay has raised it again.
+        (Some(_), None) => tables.cleared_by.remove(place)?,
+        _ => None,
+    };
+    Ok(())
+}
+
+/// Stands at the top of the evidence for a change that made no event, as a suppressed alert's do.
+fn unannounced(alert: &Alert, kind: &str, time: Time) -> Event {
+    Event {
+        id: alert.id.clone(),
+        subject: alert.subject.clone(),
+        zone: alert.zone.clone(),
+        origin: Origin::Rule { gateway: Default::default(), rule: alert.rule.clone() },
+        ..Event::new(kind, time, "")
+    }
+}

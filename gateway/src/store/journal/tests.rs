@@ -1,0 +1,232 @@
+//! The journal on real files, which are cut and spoilt at every byte.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::*;
+use crate::model::{Digest, Document, Record, RecordId, Revision};
+use crate::store::testing::{at, message};
+
+type Records = Vec<(RecordId, Record)>;
+
+fn open(folder: &Path) -> Journal {
+    Journal::open(folder, RecordId::default()).unwrap()
+}
+
+fn write(journal: &mut Journal, records: impl IntoIterator<Item = Record>) -> Records {
+    let append = |record| (journal.append(&record).unwrap(), record);
+    let written = records.into_iter().map(append).collect();
+    journal.flush().unwrap();
+    written
+}
+
+/// All records, and the offsets at which damage is reported.
+fn read(journal: &Journal) -> (Records, Vec<u64>) {
+    let (mut records, mut damage) = (Vec::new(), Vec::new());
+    for item in journal.handle().read_from(RecordId::default()) {
+        match item {
+            Ok(record) => records.push(record),
+            Err(JournalError::Damaged { offset, .. }) => damage.push(offset),
+            Err(error) => panic!("{error}"),
+        }
+    }
+    (records, damage)
+}
+
+/// A journal with five records in its first segment and one in its second.
+struct Sample {
+    folder: TempDir,
+    records: Records,
+    first: PathBuf,
+    bytes: Vec<u8>,
+}
+
+impl Sample {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut journal = open(folder.path());
+        journal.segment_size = 100;
+        let mut records = write(&mut journal, (0..5).map(|n| message(n, "x".repeat(n as usize))));
+        records.extend(write(&mut journal, [Record::Clock(at(5))]));
+        let first = segment::path(folder.path(), 0);
+        Self { bytes: fs::read(&first).unwrap(), first, folder, records }
+    }
+
+    /// Where each frame of the first segment starts and ends. The first is the label.
+    fn frames(&self) -> Vec<(u64, u64)> {
+        let starts = || self.records[..5].iter().map(|(id, _)| id.0);
+        [0].into_iter().chain(starts()).zip(starts().chain([self.bytes.len() as u64])).collect()
+    }
+
+    /// The records of the first segment that end within so many bytes.
+    fn within(&self, len: usize) -> Records {
+        let whole = self.frames()[1..].iter().filter(|(_, end)| *end <= len as u64).count();
+        self.records[..whole].to_vec()
+    }
+}
+
+#[test]
+fn records_read_back_in_order_from_any_id_and_one_by_one() {
+    let Sample { folder, mut records, .. } = Sample::new();
+    let mut journal = open(folder.path());
+    records.extend(write(&mut journal, [message(6, vec![7; 1 << 20]), message(7, "")]));
+    for (index, (id, record)) in records.iter().enumerate() {
+        let rest: Records = journal.handle().read_from(*id).map(Result::unwrap).collect();
+        assert_eq!(rest, records[index..]);
+        assert_eq!(journal.handle().get(*id).unwrap().as_ref(), Some(record));
+    }
+}
+
+#[test]
+fn an_id_that_no_record_has_finds_nothing() {
+    let sample = Sample::new();
+    let journal = open(sample.folder.path());
+    let ids = (0..journal.handle().end().0 + 20).chain([u64::MAX]).map(RecordId);
+    let found = ids.filter_map(|id| Some((id, journal.handle().get(id).unwrap()?)));
+    assert_eq!(found.collect::<Records>(), sample.records);
+}
+
+#[test]
+fn a_reader_follows_a_journal_that_is_being_written_and_synced() {
+    let folder = TempDir::new().unwrap();
+    let mut journal = open(folder.path());
+    journal.segment_size = 8 << 10;
+    let handle = journal.handle().clone();
+    let writer = std::thread::spawn(move || {
+        let batches = (0..200).map(|n| write(&mut journal, (0..n % 9).map(|n| message(n, "x"))));
+        batches.flatten().collect::<Records>()
+    });
+    let (mut reader, mut seen) = (handle.read_from(RecordId::default()), Vec::new());
+    while !writer.is_finished() {
+        seen.extend(reader.by_ref().map(Result::unwrap));
+        handle.sync().unwrap();
+    }
+    seen.extend(reader.by_ref().map(Result::unwrap));
+    assert_eq!(seen, writer.join().unwrap());
+    assert_eq!(reader.position(), handle.end());
+}
+
+#[test]
+fn a_tail_torn_at_any_byte_costs_only_itself() {
+    let sample = Sample::new();
+    for len in 0..=sample.bytes.len() {
+        // A power cut can also leave a file its full length, with zeros for what never got there.
+        for zeros in [0, 64] {
+            let folder = TempDir::new().unwrap();
+            let torn = [&sample.bytes[..len], &vec![0; zeros]].concat();
+            let same = torn.iter().zip(&sample.bytes).take_while(|(a, b)| a == b).count();
+            fs::write(segment::path(folder.path(), 0), torn).unwrap();
+            let mut journal = open(folder.path());
+            let later = write(&mut journal, [message(9, "later")]);
+            assert_eq!(read(&journal), ([sample.within(same), later].concat(), vec![]), "{len}");
+        }
+    }
+}
+
+#[test]
+fn damage_to_any_byte_costs_one_record_and_is_reported_there() {
+    let sample = Sample::new();
+    for (start, end) in sample.frames() {
+        let spared = sample.records.iter().filter(|(id, _)| id.0 != start);
+        let expected = (spared.cloned().collect(), vec![start]);
+        for (offset, flip) in (start..end).flat_map(|offset| [(offset, 0x01), (offset, 0xff)]) {
+            let mut bytes = sample.bytes.clone();
+            bytes[offset as usize] ^= flip;
+            fs::write(&sample.first, bytes).unwrap();
+            assert_eq!(read(&open(sample.folder.path())), expected, "{offset}");
+        }
+    }
+}
+
+#[test]
+fn an_earlier_segment_cut_at_any_byte_is_reported_and_the_next_is_read() {
+    let sample = Sample::new();
+    for len in 0..sample.bytes.len() {
+        fs::write(&sample.first, &sample.bytes[..len]).unwrap();
+        let (records, damage) = read(&open(sample.folder.path()));
+        assert_eq!(records, [&sample.within(len), &sample.records[5..]].concat());
+        let lost = sample.frames().into_iter().find(|(_, end)| *end > len as u64).unwrap();
+        assert_eq!(damage[0], lost.0);
+    }
+}
+
+#[test]
+fn a_payload_that_holds_frames_is_not_taken_for_records_after_damage() {
+    let folder = TempDir::new().unwrap();
+    let records = [message(0, Sample::new().bytes), message(1, "real")];
+    let written = write(&mut open(folder.path()), records);
+    let path = segment::path(folder.path(), 0);
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[written[0].0.0 as usize..][..4].fill(0xff);
+    fs::write(path, bytes).unwrap();
+    assert_eq!(read(&open(folder.path())).0, written[1..]);
+}
+
+#[test]
+fn damage_to_records_that_the_history_reflects_is_kept_and_their_ids_are_not_used_again() {
+    let folder = TempDir::new().unwrap();
+    let mut journal = open(folder.path());
+    let written = write(&mut journal, [message(0, "a"), message(1, "b")]);
+    let (floor, path) = (journal.handle().end(), segment::path(folder.path(), 0));
+    File::options().write(true).open(&path).unwrap().set_len(floor.0 - 1).unwrap();
+
+    let mut journal = Journal::open(folder.path(), floor).unwrap();
+    let later = write(&mut journal, [message(2, "c")]);
+    assert!(later[0].0 >= floor);
+    assert_eq!(read(&journal).0, [&written[..1], &later].concat());
+    assert_eq!(path.metadata().unwrap().len(), floor.0 - 1);
+}
+
+#[test]
+fn a_write_that_fails_half_way_leaves_nothing_behind() {
+    let folder = TempDir::new().unwrap();
+    let mut journal = open(folder.path());
+    let mut records = write(&mut journal, [message(0, "before")]);
+
+    let path = segment::path(folder.path(), 0);
+    File::options().append(true).open(&path).unwrap().write_all(&[1; 500]).unwrap();
+    journal.file = Some(File::open(&path).unwrap());
+    journal.append(&message(1, "lost")).unwrap();
+    assert!(journal.flush().unwrap_err().to_string().contains(path.to_str().unwrap()));
+
+    records.extend(write(&mut journal, [message(2, "after")]));
+    assert_eq!(path.metadata().unwrap().len(), journal.handle().end().0);
+    assert_eq!(read(&journal), (records, vec![]));
+}
+
+#[test]
+fn a_segment_of_another_version_is_refused_and_left_alone() {
+    let folder = TempDir::new().unwrap();
+    let mut bytes = [&[0; frame::HEAD][..], b"weir journal 2"].concat();
+    frame::seal(&mut bytes, 0);
+    bytes.extend(b"a layout that is yet to be invented");
+    let path = segment::path(folder.path(), 0);
+    fs::write(&path, &bytes).unwrap();
+    assert!(matches!(Journal::open(folder.path(), RecordId(0)), Err(JournalError::Newer(_))));
+    assert_eq!(fs::read(path).unwrap(), bytes);
+}
+
+/// Records are stored by the order of their variants and fields, so only new variants at the end
+/// leave this test passing.
+#[test]
+fn a_segment_of_version_1_is_read() {
+    let Record::Message(start) = message(2, "{") else { unreachable!() };
+    let revision = Revision {
+        gateway: "main".into(),
+        documents: vec![Document { name: "weir.toml".into(), text: "[site]".into() }],
+        plugins: [("pattern".into(), Digest::of(b"component"))].into(),
+    };
+    let expected = [
+        Record::Configure { at: at(0), revision },
+        message(1, "36.5"),
+        Record::Oversized { message: start, len: 2 << 20 },
+        Record::Clock(at(3)),
+    ];
+    let folder = TempDir::new().unwrap();
+    fs::write(segment::path(folder.path(), 0), include_bytes!("version-1.seg")).unwrap();
+    let (records, _) = read(&open(folder.path()));
+    assert_eq!(records.into_iter().map(|(_, record)| record).collect::<Vec<_>>(), expected);
+}

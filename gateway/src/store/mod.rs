@@ -1,0 +1,55 @@
+//! All that a gateway keeps on disk: the data folder, its journal and its history.
+//!
+//! `docs/storage.md` describes the files, and what each survives.
+
+pub mod codec;
+mod file;
+mod folder;
+mod history;
+mod journal;
+mod recorder;
+#[cfg(test)]
+pub(crate) mod testing;
+#[cfg(test)]
+mod tests;
+
+pub use file::FileError;
+pub use folder::{Folder, FolderError, Purpose};
+pub use history::{
+    Answer, Branch, Case, Cursor, Evidence, Filter, History, HistoryError, Lookup, OutboxId,
+    Outgoing, Page, Queries, Query, RawMessage, ask_stopped,
+};
+pub use journal::{Journal, JournalError, JournalHandle, JournalReader};
+pub use recorder::Recorder;
+
+/// Why the store cannot be opened or written.
+#[derive(Debug, thiserror::Error)]
+#[allow(missing_docs, reason = "each is the error of the part of that name")]
+pub enum StoreError {
+    #[error(transparent)]
+    Folder(#[from] FolderError),
+    #[error(transparent)]
+    Journal(#[from] JournalError),
+    #[error(transparent)]
+    History(#[from] HistoryError),
+}
+
+/// A gateway's data folder, opened. Each part can go to a thread of its own.
+pub struct Store {
+    /// The end of the journal, where records are added.
+    pub journal: Journal,
+    /// What the records led to.
+    pub history: History,
+    /// The folder. No other gateway can use it until this is dropped.
+    pub folder: Folder,
+}
+
+impl Store {
+    /// Opens a gateway's data folder, or creates it, and mends what a crash left unfinished.
+    pub fn open(path: &std::path::Path) -> Result<Self, StoreError> {
+        let folder = Folder::open(path, Purpose::Gateway)?;
+        let history = History::open(&folder)?;
+        let journal = Journal::open(&path.join("journal"), history.position())?;
+        Ok(Self { journal, history, folder })
+    }
+}
