@@ -8,5 +8,8 @@ pub mod cli;
 
 pub mod config;
 
+pub mod daemon;
+
 pub mod model;
+
 pub mod store;

@@ -1,0 +1,265 @@
+//! Both ends of the Unix socket over which commands reach a running gateway.
+//!
+//! A connection carries one request, up to the end of the client's half, and one reply.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, ErrorKind, Read, Write};
+use std::net::Shutdown;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, anyhow};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use crate::store::{self, Answer, Folder, Queries, Query, codec};
+
+const SOCKET: &str = "control.sock";
+
+/// Far more than the longest command line.
+const MAX_REQUEST: u64 = 4 << 20;
+
+/// How long either end waits for the other, and a command for a history that is in use.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// How long an answer waits for a commit. A gateway that is too busy answers from its last one.
+const COMMIT_PATIENCE: Duration = Duration::from_secs(5);
+
+/// The pause before something that failed for a passing reason is tried again.
+const PAUSE: Duration = Duration::from_millis(20);
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    query: Query,
+    commit_first: bool,
+}
+
+type Reply = Result<Answer, String>;
+
+/// The gateway's end. Dropping it removes the socket.
+pub struct Server {
+    listener: tokio::net::UnixListener,
+    path: PathBuf,
+}
+
+impl Server {
+    /// Creates the socket, in place of one that a killed gateway left. It needs a Tokio runtime.
+    pub fn bind(folder: &Folder) -> anyhow::Result<Self> {
+        let path = folder.path().join(SOCKET);
+        let bind = || {
+            // If one is there and stays, binding says so.
+            let _ = fs::remove_file(&path);
+            let listener = at_socket(folder.path(), UnixListener::bind_addr)?;
+            fs::set_permissions(&path, Permissions::from_mode(0o600))?;
+            listener.set_nonblocking(true)?;
+            tokio::net::UnixListener::from_std(listener)
+        };
+        let listener = bind().with_context(|| format!("cannot listen on {}", path.display()))?;
+        Ok(Self { listener, path })
+    }
+
+    /// Answers commands until this future is dropped.
+    ///
+    /// The future that `commit` makes must end once all outputs so far are committed, so that an
+    /// alert which was just published is listed.
+    pub async fn serve<F>(self, queries: Queries, commit: impl Fn() -> F + Clone + Send + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let mut connections = JoinSet::new();
+        loop {
+            match self.listener.accept().await {
+                Ok((stream, _)) => {
+                    // A command that gives up or goes away is no concern of the gateway's.
+                    while connections.try_join_next().is_some() {}
+                    let conversation = converse(stream, queries.clone(), commit.clone());
+                    connections.spawn(timeout(PATIENCE, conversation));
+                }
+                // Out of file descriptors, say. The command waits in the backlog.
+                Err(_) => tokio::time::sleep(PAUSE).await,
+            }
+        }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Commands take a socket that nobody listens on for none.
+        let _ = fs::remove_file(&self.path);
+    }
+}
+
+async fn converse<F: Future<Output = ()>>(
+    mut stream: tokio::net::UnixStream,
+    queries: Queries,
+    commit: impl Fn() -> F,
+) -> anyhow::Result<()> {
+    // Someone else may have connected before the socket got its mode.
+    let user = stream.peer_cred()?.uid();
+    anyhow::ensure!(user == 0 || user == rustix::process::geteuid().as_raw(), "not the owner");
+    let mut request = Vec::new();
+    (&mut stream).take(MAX_REQUEST).read_to_end(&mut request).await?;
+    let reply: Reply = match codec::decode(&request) {
+        Ok(Request { query, commit_first }) => {
+            if commit_first {
+                let _ = timeout(COMMIT_PATIENCE, commit()).await;
+            }
+            let answer = tokio::task::spawn_blocking(move || queries.ask(&query)).await?;
+            answer.map_err(|error| error.to_string())
+        }
+        Err(error) => {
+            Err(format!("the gateway may be of another release than this command: {error}"))
+        }
+    };
+    Ok(stream.write_all(&codec::encode(&reply)?).await?)
+}
+
+/// A command's end: asks the gateway of a data folder, or its files if it is stopped.
+///
+/// It holds nothing between questions, so a command that waits for its reader keeps no gateway from
+/// starting or stopping.
+pub struct Client {
+    folder: PathBuf,
+    has_asked: bool,
+}
+
+impl Client {
+    /// Fails if this is no data folder that this release can read.
+    pub fn new(folder: &Path) -> Result<Self, store::FolderError> {
+        Folder::purpose_of(folder)?;
+        Ok(Self { folder: folder.to_owned(), has_asked: false })
+    }
+
+    /// Answers a question, knowing at least all that was published before the first.
+    pub fn ask(&mut self, query: Query) -> anyhow::Result<Answer> {
+        let request = Request { query, commit_first: !self.has_asked };
+        self.has_asked = true;
+        let started = Instant::now();
+        loop {
+            if let Some(reply) = self.ask_running(&request)? {
+                return reply.map_err(|error| anyhow!(error));
+            }
+            match store::ask_stopped(&self.folder, &request.query) {
+                // A gateway is starting or stopping, or another command is repairing the file.
+                Err(error) if error.is_busy() && started.elapsed() < PATIENCE => {
+                    std::thread::sleep(PAUSE);
+                }
+                answer => return Ok(answer?),
+            }
+        }
+    }
+
+    /// The gateway's reply, or none if there is no gateway or it stopped before it had replied.
+    fn ask_running(&self, request: &Request) -> anyhow::Result<Option<Reply>> {
+        use ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotConnected, NotFound};
+
+        let failure =
+            || format!("cannot ask the gateway at {}", self.folder.join(SOCKET).display());
+        match self.exchange(&codec::encode(request)?) {
+            Ok(reply) if reply.is_empty() => Ok(None),
+            Ok(reply) => codec::decode(&reply).map(Some).with_context(failure),
+            Err(error) => match error.kind() {
+                NotFound | ConnectionRefused | ConnectionReset | NotConnected | BrokenPipe => {
+                    Ok(None)
+                }
+                ErrorKind::WouldBlock => {
+                    Err(anyhow!("no answer in {PATIENCE:?}").context(failure()))
+                }
+                _ => Err(error).with_context(failure),
+            },
+        }
+    }
+
+    fn exchange(&self, request: &[u8]) -> io::Result<Vec<u8>> {
+        let mut stream = at_socket(&self.folder, UnixStream::connect_addr)?;
+        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_write_timeout(Some(PATIENCE))?;
+        stream.write_all(request)?;
+        stream.shutdown(Shutdown::Write)?;
+        let mut reply = Vec::new();
+        stream.read_to_end(&mut reply)?;
+        Ok(reply)
+    }
+}
+
+/// Binds or connects to a folder's socket. An address holds only about 100 bytes, so a folder with a
+/// longer path is named by a descriptor.
+fn at_socket<T>(folder: &Path, act: impl Fn(&SocketAddr) -> io::Result<T>) -> io::Result<T> {
+    if let Ok(address) = SocketAddr::from_pathname(folder.join(SOCKET)) {
+        return act(&address);
+    }
+    let folder = File::open(folder)?;
+    act(&SocketAddr::from_pathname(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))?)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use super::*;
+    use crate::store::Store;
+    use crate::store::testing::{Site, alert, all_alerts, as_if_killed, change, ids};
+
+    fn list(folder: &Path) -> String {
+        ids(Client::new(folder).unwrap().ask(all_alerts()).unwrap())
+    }
+
+    /// Lists the alerts with several commands at once.
+    fn lists(folder: &Path) -> [String; 4] {
+        std::thread::scope(|scope| {
+            [(); 4].map(|()| scope.spawn(|| list(folder))).map(|command| command.join().unwrap())
+        })
+    }
+
+    #[tokio::test]
+    async fn a_running_gateway_lists_what_it_has_not_committed_yet_however_long_its_path() {
+        for name in ["data".to_owned(), "long".repeat(50)] {
+            let parent = tempfile::tempdir().unwrap();
+            let path = parent.path().join(name);
+            let Store { journal, mut history, folder } = Store::open(&path).unwrap();
+            history.add(change(alert("fresh", 1), &[]));
+
+            let (queries, journal) = (history.queries().clone(), journal.handle().clone());
+            let history = Arc::new(Mutex::new(history));
+            let commit = move || {
+                history.lock().unwrap().commit(journal.end(), &journal).unwrap();
+                async {}
+            };
+            let server = tokio::spawn(Server::bind(&folder).unwrap().serve(queries, commit));
+            let socket = path.join(SOCKET);
+            assert_eq!(socket.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+            let listed = tokio::task::spawn_blocking(move || lists(&path)).await.unwrap();
+            assert_eq!(listed, ["fresh"; 4]);
+
+            server.abort();
+            assert!(server.await.is_err() && !socket.exists());
+        }
+    }
+
+    #[tokio::test]
+    async fn what_a_killed_gateway_left_is_read_by_several_commands_and_taken_over() {
+        let mut site = Site::new();
+        site.announce(alert("a", 1), &[]);
+        let killed = as_if_killed(&site);
+        drop(UnixListener::bind(killed.path().join(SOCKET)).unwrap());
+        assert_eq!(lists(killed.path()), ["a"; 4]);
+        Server::bind(&Store::open(killed.path()).unwrap().folder).unwrap();
+    }
+
+    #[test]
+    fn a_command_whose_gateway_stops_before_it_answers_reads_the_files() {
+        let mut site = Site::new();
+        site.announce(alert("a", 1), &[]);
+        let listener = UnixListener::bind(site.folder.path().join(SOCKET)).unwrap();
+        std::thread::scope(|scope| {
+            let command = scope.spawn(|| list(site.folder.path()));
+            drop((listener.accept().unwrap(), listener, site.store));
+            assert_eq!(command.join().unwrap(), "a");
+        });
+    }
+}

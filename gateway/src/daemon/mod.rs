@@ -1,0 +1,3 @@
+//! The tasks and channels of a running gateway.
+
+pub mod control;
