@@ -1,6 +1,10 @@
 //! The command line: one file a command.
 
+mod alerts;
 mod check;
+mod data;
+mod print;
+mod when;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
@@ -22,6 +26,8 @@ struct Cli {
 enum Command {
     /// Check a configuration and its plugins, and exit
     Check(check::Args),
+    /// List alerts, and explain why they were raised
+    Alerts(alerts::Args),
 }
 
 /// Runs the command that the process was called with.
@@ -37,6 +43,7 @@ pub fn main() -> ExitCode {
         .init();
     let result = match cli.command {
         Command::Check(args) => check::run(args),
+        Command::Alerts(args) => alerts::run(args),
     };
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
 }

@@ -1,0 +1,103 @@
+//! An alert's evidence for programs: one nested object, or a row for each event.
+
+use serde_json::{Map, Value as Json, json};
+
+use super::Payload;
+use crate::model::Origin;
+use crate::store::{Branch, Case, RawMessage};
+
+/// The columns of CSV after `depth`: fields of an event, or of its `raw`.
+const COLUMNS: [&str; 18] = [
+    "id",
+    "type",
+    "time",
+    "source",
+    "subject",
+    "zone",
+    "rule",
+    "data",
+    "late",
+    "received",
+    "delay",
+    "topic",
+    "payload",
+    "payload_hex",
+    "payload_omitted",
+    "causes_omitted",
+    "cut",
+    "repeated",
+];
+
+/// The `alert.raised` event, whose `causes` are events.
+pub fn object(case: &Case) -> Map<String, Json> {
+    let mut root = nested(case.raised_by.root());
+    if let Some(cleared_by) = &case.cleared_by {
+        root.insert("cleared_by".to_owned(), nested(cleared_by.root()).into());
+    }
+    root
+}
+
+/// A header, and then each event before its causes.
+pub fn rows(case: &Case) -> Vec<Vec<Json>> {
+    let mut rows = vec![["depth"].into_iter().chain(COLUMNS).map(Json::from).collect()];
+    for evidence in [Some(&case.raised_by), case.cleared_by.as_ref()].into_iter().flatten() {
+        add_rows(evidence.root(), 0, &mut rows);
+    }
+    rows
+}
+
+fn add_rows(branch: Branch, depth: usize, rows: &mut Vec<Vec<Json>>) {
+    let mut fields = fields(branch);
+    fields.extend(branch.message().map(raw).unwrap_or_default());
+    let cells = COLUMNS.map(|name| fields.remove(name).unwrap_or_default());
+    rows.push([depth.into()].into_iter().chain(cells).collect());
+    branch.causes().for_each(|cause| add_rows(cause, depth + 1, rows));
+}
+
+fn nested(branch: Branch) -> Map<String, Json> {
+    let mut fields = fields(branch);
+    fields.insert("causes".to_owned(), branch.causes().map(nested).collect());
+    fields
+}
+
+/// The event as it is published, with what the evidence adds, and without its causes.
+fn fields(branch: Branch) -> Map<String, Json> {
+    let event = branch.event();
+    let mut fields = match json!(event) {
+        Json::Object(fields) => fields,
+        _ => Map::new(),
+    };
+    fields.retain(|name, _| !matches!(name.as_str(), "causes" | "causes_omitted"));
+    if let Origin::Input { received, .. } = event.origin {
+        fields.extend(present([
+            ("received", Some(json!(received))),
+            ("delay", Some(json!((received - event.time).secs()))),
+            ("raw", Some(json!(branch.message().map(raw)))),
+            ("cause_ids", (!event.causes.is_empty()).then(|| json!(event.causes))),
+        ]));
+    }
+    fields.extend(present([
+        ("cut", branch.is_cut().then_some(true.into())),
+        ("repeated", branch.is_repeated().then_some(true.into())),
+        ("causes_omitted", if_any(branch.causes_omitted())),
+    ]));
+    fields
+}
+
+fn raw(message: &RawMessage) -> Map<String, Json> {
+    let (payload, omitted) = Payload::of(message);
+    let payload = match payload {
+        Payload::Text(text) => ("payload", Some(text.into())),
+        Payload::Hex(hex) => ("payload_hex", Some(hex.into())),
+    };
+    let topic = (!message.topic.is_empty()).then(|| json!(message.topic));
+    present([("topic", topic), payload, ("payload_omitted", if_any(omitted))])
+}
+
+fn if_any(count: u64) -> Option<Json> {
+    (count > 0).then(|| count.into())
+}
+
+fn present<const N: usize>(fields: [(&str, Option<Json>); N]) -> Map<String, Json> {
+    fields.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
+}

@@ -1,0 +1,116 @@
+//! `weir alerts list`
+
+use std::io::{self, Write};
+
+use super::show;
+use super::site::Site;
+use crate::cli::print::{self, Format};
+use crate::cli::tell;
+use crate::cli::when::When;
+use crate::model::{Alert, Severity, Text};
+use crate::store::Filter;
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Only those raised from then on: 2h, yesterday, 2026-01-05, 08:30, "2026-01-05 08:30"
+    #[arg(long, value_name = "WHEN")]
+    since: Option<When>,
+    /// Only those raised up to then. A day counts whole
+    #[arg(long, value_name = "WHEN")]
+    until: Option<When>,
+    /// Only those of this rule
+    #[arg(long)]
+    rule: Option<Text>,
+    /// Only those in this zone
+    #[arg(long)]
+    zone: Option<Text>,
+    /// Only those about this subject
+    #[arg(long)]
+    subject: Option<Text>,
+    /// Only those of this severity: info, warning or critical
+    #[arg(long)]
+    severity: Option<Severity>,
+    /// Only those that have not cleared
+    #[arg(long)]
+    active: bool,
+    /// Only those that nobody has acknowledged
+    #[arg(long)]
+    unacked: bool,
+    /// At most this many; 0 is all
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    limit: usize,
+}
+
+pub fn print(
+    out: &mut impl Write,
+    args: Args,
+    format: Format,
+    site: &mut Site,
+) -> anyhow::Result<()> {
+    let limit = if args.limit == 0 { usize::MAX } else { args.limit };
+    let filter = args.filter(site)?;
+    if format == Format::Csv {
+        print::csv(out, [show::csv_header()])?;
+    }
+    let (mut listed, mut from) = (0, None);
+    loop {
+        let page = site.alerts(&filter, from, limit - listed)?;
+        print_page(out, &page.alerts, format, site)?;
+        (listed, from) = (listed + page.alerts.len(), page.next);
+        if from.is_none() || listed >= limit {
+            break;
+        }
+    }
+    out.flush()?;
+    if from.is_some() {
+        tell(format_args!("The list stops at {listed}; --limit 0 shows all."));
+    } else if listed == 0 && format == Format::Table {
+        tell("No alerts.");
+    }
+    Ok(())
+}
+
+impl Args {
+    fn filter(self, site: &Site) -> Result<Filter, jiff::Error> {
+        let Self { since, until, rule, zone, subject, severity, active, unacked, limit: _ } = self;
+        let now = site.local(jiff::Timestamp::now().into());
+        let since = since.map(|when| when.span(&now)).transpose()?.map(|span| span.start);
+        let until = until.map(|when| when.span(&now)).transpose()?.map(|span| span.end);
+        Ok(Filter { since, until, rule, zone, subject, severity, active, unacked })
+    }
+}
+
+fn print_page(
+    out: &mut impl Write,
+    alerts: &[Alert],
+    format: Format,
+    site: &Site,
+) -> io::Result<()> {
+    match format {
+        Format::Table if alerts.is_empty() => Ok(()),
+        Format::Table => {
+            let raised = format!("RAISED ({})", site.timezone_name);
+            let header =
+                ["ID", &raised, "SEVERITY", "STATE", "RULE", "ZONE", "SUBJECT", "COUNT", "MESSAGE"];
+            let rows = alerts.iter().map(|alert| table_row(alert, site));
+            print::table(out, [header.map(str::to_owned)].into_iter().chain(rows))
+        }
+        Format::Json => alerts.iter().try_for_each(|alert| print::json(out, &show::object(alert))),
+        Format::Csv => print::csv(out, alerts.iter().map(show::csv_row)),
+    }
+}
+
+fn table_row(alert: &Alert, site: &Site) -> [String; 9] {
+    [
+        alert.id.to_string(),
+        site.time(alert.raised),
+        alert.severity.to_string(),
+        show::state(alert),
+        alert.rule.to_string(),
+        alert.zone.as_deref().unwrap_or("-").to_owned(),
+        alert.subject.as_deref().unwrap_or("-").to_owned(),
+        alert.count.to_string(),
+        alert.message.to_string(),
+    ]
+}

@@ -1,0 +1,79 @@
+//! The site whose alerts are asked for: its history, and its time zone.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use jiff::ZonedDateTime;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
+
+use crate::cli::print::excerpt;
+use crate::cli::tell;
+use crate::daemon::control::Client;
+use crate::model::{Printable, Text, Time};
+use crate::store::{Answer, Case, Cursor, Filter, Lookup, Page, Query};
+
+const MISMATCH: &str = "the gateway answered another question than was asked";
+
+pub struct Site {
+    client: Client,
+    timezone: TimeZone,
+    pub timezone_name: Text,
+}
+
+impl Site {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let mut client = Client::new(folder)?;
+        let Answer::Timezone(name) = client.ask(Query::Timezone)? else { bail!(MISMATCH) };
+        let known = name.and_then(|name| match DateTimeParser::new().parse_time_zone(&*name) {
+            Ok(timezone) => Some((timezone, name)),
+            Err(_) => {
+                let name = Printable(name);
+                tell(format_args!("The time zone {name} is not known here, so times are in UTC."));
+                None
+            }
+        });
+        let (timezone, timezone_name) = known.unwrap_or((TimeZone::UTC, "UTC".into()));
+        Ok(Self { client, timezone, timezone_name })
+    }
+
+    pub fn alerts(&mut self, filter: &Filter, from: Option<Cursor>, limit: usize) -> Result<Page> {
+        let query = Query::Alerts { filter: filter.clone(), from, limit };
+        let Answer::Alerts(page) = self.client.ask(query)? else { bail!(MISMATCH) };
+        Ok(page)
+    }
+
+    /// The one alert whose id starts so.
+    pub fn case(&mut self, id: &str) -> Result<Case> {
+        let Answer::Alert(lookup) = self.client.ask(Query::Alert(id.into()))? else {
+            bail!(MISMATCH)
+        };
+        match lookup {
+            Lookup::Found(case) => Ok(*case),
+            Lookup::Unknown => {
+                bail!(
+                    "no alert has an id that starts with {id:?}; `weir alerts list` shows the ids"
+                )
+            }
+            Lookup::Ambiguous { alerts, more } => {
+                let mut text =
+                    format!("several alerts have an id that starts with {id:?}; give more of it");
+                for alert in alerts {
+                    let (raised, message) = (self.time(alert.raised), excerpt(&alert.message, 60));
+                    write!(text, "\n  {}  {raised}  {}  {message}", alert.id, alert.rule)?;
+                }
+                bail!("{text}{}", if more { "\n  and more" } else { "" })
+            }
+        }
+    }
+
+    pub fn local(&self, time: Time) -> ZonedDateTime {
+        time.timestamp().to_zoned_datetime(self.timezone.clone())
+    }
+
+    /// A time as tables show it.
+    pub fn time(&self, time: Time) -> String {
+        self.local(time).strftime("%F %T").to_string()
+    }
+}
