@@ -1,8 +1,7 @@
 //! Evaluates the tree of an expression in a scope.
 
-use smallvec::SmallVec;
-
 use crate::function;
+use crate::room::Room;
 use crate::syntax::{Name, Node, Path, Step};
 use crate::{Field, Fields, Named, Scope, Section, Value};
 
@@ -10,7 +9,11 @@ pub(crate) fn eval(node: &Node, scope: &dyn Scope) -> Value {
     let value = |node: &Node| eval(node, scope);
     match node {
         Node::Literal(literal) => literal.clone(),
-        Node::List(items) => items.iter().map(value).collect(),
+        Node::List(items) => {
+            let mut room = Room::new();
+            let items = items.iter().map(value).map(|item| room.take_item(&item).then_some(item));
+            items.collect::<Option<Value>>().into()
+        }
         Node::Path(path) => read(path, scope),
         Node::Access(base, steps) => descend(value(base), steps, scope),
         Node::Not(operand) => (!value(operand).is_true()).into(),
@@ -24,9 +27,7 @@ pub(crate) fn eval(node: &Node, scope: &dyn Scope) -> Value {
         Node::Arithmetic(first, rest) => rest
             .iter()
             .fold(value(first), |left, (operator, right)| operator.apply(&left, &value(right))),
-        Node::Call(function, arguments) => {
-            function.call(&arguments.iter().map(value).collect::<SmallVec<[Value; 3]>>(), scope)
-        }
+        Node::Call(function, arguments) => function.call(arguments, scope),
         Node::Matches(text, regex) => {
             value(text).as_str().is_some_and(|text| regex.is_match(text)).into()
         }

@@ -143,7 +143,7 @@ pub trait Fields {
 impl Fields for Event {
     fn field(&self, field: Field) -> Value {
         match field {
-            Field::Id => self.id.clone().into(),
+            Field::Id => Some(&self.id).filter(|id| !id.is_empty()).cloned().into(),
             Field::Type => self.kind.clone().into(),
             Field::Time => self.time.into(),
             Field::Source => self.source.clone().into(),

@@ -22,9 +22,9 @@ impl Key {
         Self::new(&Value::List([].into()))
     }
 
-    /// The key that is this value.
+    /// The key that is this value. The order of an object's names makes no difference.
     pub fn new(value: &Value) -> Self {
-        Self::from_bytes(&pack::value_bytes(value))
+        Self::from_bytes(&pack::key_bytes(value))
     }
 
     /// The key that is this packed value.
@@ -57,6 +57,7 @@ impl Key {
     }
 }
 
+/// For hash tables only: bytes are not ordered as keys are, so a `BTreeMap` would miss them.
 impl Borrow<[u8]> for Key {
     fn borrow(&self) -> &[u8] {
         &self.0

@@ -26,8 +26,10 @@ mod number;
 mod operator;
 pub mod pack;
 mod position;
+mod room;
 mod schedule;
 mod scope;
+mod search;
 mod selector;
 mod serial;
 mod syntax;
@@ -51,5 +53,5 @@ pub use template::Template;
 pub use time::{Duration, Time};
 pub use value::{Text, Value};
 
-/// How deeply a value or an expression may nest. It bounds every recursion over either.
+/// How deeply a message, an expression or a template may nest.
 pub const MAX_DEPTH: usize = 64;

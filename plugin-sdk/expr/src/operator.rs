@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use crate::search::{self, Wanted};
 use crate::{Duration, Number, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,10 +30,7 @@ impl Value {
     pub fn equals(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Number(_), _) | (_, Self::Number(_)) => self.as_number() == other.as_number(),
-            (Self::List(left), Self::List(right)) => {
-                left.len() == right.len()
-                    && left.iter().zip(right.iter()).all(|(left, right)| left.equals(right))
-            }
+            (Self::List(_) | Self::Map(_), _) => Wanted::new(self).is(other),
             _ => self == other,
         }
     }
@@ -74,9 +72,7 @@ impl Comparison {
             Self::AtMost => left.compare(right).is_some_and(Ordering::is_le),
             Self::Greater => left.compare(right).is_some_and(Ordering::is_gt),
             Self::AtLeast => left.compare(right).is_some_and(Ordering::is_ge),
-            Self::In => {
-                right.as_list().is_some_and(|items| items.iter().any(|item| item.equals(left)))
-            }
+            Self::In => search::holds(right, left),
         }
     }
 }
@@ -84,9 +80,6 @@ impl Comparison {
 impl Arithmetic {
     pub fn apply(self, left: &Value, right: &Value) -> Value {
         use Value::{Duration as Span, Time};
-        let scaled = |span: &Duration, factor: Option<f64>| {
-            factor.and_then(|factor| Duration::rounded(span.micros() as f64 * factor)).into()
-        };
         match (self, left, right) {
             (Self::Subtract, Time(left), Time(right)) => (*left - *right).into(),
             (Self::Subtract, Time(time), Span(span)) => (*time - *span).into(),
@@ -102,9 +95,11 @@ impl Arithmetic {
                 left.micros().checked_rem(right.micros()).map(Duration::from_micros).into()
             }
             (Self::Multiply, Span(span), factor) | (Self::Multiply, factor, Span(span)) => {
-                scaled(span, factor.as_f64())
+                factor.as_f64().and_then(|by| Duration::rounded(span.micros() as f64 * by)).into()
             }
-            (Self::Divide, Span(span), divisor) => scaled(span, divisor.as_f64().map(f64::recip)),
+            (Self::Divide, Span(span), divisor) => {
+                divisor.as_f64().and_then(|by| Duration::rounded(span.micros() as f64 / by)).into()
+            }
             _ => left
                 .as_number()
                 .zip(right.as_number())

@@ -12,8 +12,8 @@ use crate::{Duration, Event, Field, Fields, Map, Number, Origin, Position, Text,
 const TIME: Tag = Tag::new(1001);
 const DURATION: Tag = Tag::new(1002);
 
-/// How deeply a packed value may nest. It is well past [`crate::MAX_DEPTH`], since expressions
-/// wrap what they read in lists.
+/// How deeply a packed value may nest. It is well past anything that a message holds or that
+/// expressions build, which leaves room for plugins to wrap that.
 const MAX_NESTING: usize = 4 * crate::MAX_DEPTH;
 
 type Writer<'a> = Encoder<&'a mut Vec<u8>>;
@@ -45,6 +45,26 @@ pub fn write_event(event: &Event, out: &mut Vec<u8>) {
 pub fn value_bytes(value: &Value) -> Vec<u8> {
     let mut bytes = Vec::new();
     write_value(value, &mut bytes);
+    bytes
+}
+
+/// A value as bytes that are equal for equal values.
+pub(crate) fn key_bytes(value: &Value) -> Vec<u8> {
+    fn encode(value: &Value, out: &mut Writer) -> Written {
+        match value {
+            Value::List(items) => {
+                out.array(items.len() as u64)?;
+                items.iter().try_for_each(|item| encode(item, out))
+            }
+            Value::Map(map) => {
+                out.map(map.len() as u64)?;
+                map.sorted().into_iter().try_for_each(|(name, value)| encode(value, out.str(name)?))
+            }
+            plain => encode_value(plain, out),
+        }
+    }
+    let mut bytes = Vec::with_capacity(32);
+    let _ = encode(value, &mut Encoder::new(&mut bytes));
     bytes
 }
 
@@ -240,9 +260,21 @@ fn encode_value(value: &Value, out: &mut Writer) -> Written {
     }
 }
 
+/// Lists and maps are read in loops, since `collect` takes many frames of stack at each level.
 fn decode_map(decoder: &mut Decoder, depth: usize) -> Result<Map, Malformed> {
-    let len = decoder.map()?.ok_or(Malformed)?;
-    (0..len).map(|_| Ok((decoder.str()?, decode_value(decoder, depth + 1)?))).collect()
+    let mut entries = Vec::new();
+    for _ in 0..decoder.map()?.ok_or(Malformed)? {
+        entries.push((Text::from(decoder.str()?), decode_value(decoder, depth + 1)?));
+    }
+    Ok(entries.into())
+}
+
+fn decode_list(decoder: &mut Decoder, depth: usize) -> Result<Vec<Value>, Malformed> {
+    let mut items = Vec::new();
+    for _ in 0..decoder.array()?.ok_or(Malformed)? {
+        items.push(decode_value(decoder, depth + 1)?);
+    }
+    Ok(items)
 }
 
 fn decode_value(decoder: &mut Decoder, depth: usize) -> Result<Value, Malformed> {
@@ -252,14 +284,12 @@ fn decode_value(decoder: &mut Decoder, depth: usize) -> Result<Value, Malformed>
     Ok(match decoder.datatype()? {
         Type::Null | Type::Undefined => decoder.skip().map(|()| Value::Null)?,
         Type::Bool => decoder.bool()?.into(),
+        Type::F16 => decode_half(decoder)?.into(),
         Type::F32 | Type::F64 => decoder.f64()?.into(),
         Type::String => decoder.str()?.into(),
         Type::Bytes => Value::Bytes(decoder.bytes()?.into()),
         Type::Map => decode_map(decoder, depth)?.into(),
-        Type::Array => {
-            let len = decoder.array()?.ok_or(Malformed)?;
-            (0..len).map(|_| decode_value(decoder, depth + 1)).collect::<Result<Value, _>>()?
-        }
+        Type::Array => decode_list(decoder, depth)?.into(),
         Type::Tag => match (decoder.tag()?, decode_micros(decoder)?) {
             (TIME, micros) => Time::from_micros(micros).into(),
             (DURATION, micros) => Duration::from_micros(micros).into(),
@@ -267,6 +297,22 @@ fn decode_value(decoder: &mut Decoder, depth: usize) -> Result<Value, Malformed>
         },
         _ => Number::from_integer(decoder.int()?.into()).ok_or(Malformed)?.into(),
     })
+}
+
+/// Weir writes no float of 16 bits, but the CBOR libraries of other languages do.
+fn decode_half(decoder: &mut Decoder) -> Result<f64, Malformed> {
+    let start = decoder.position();
+    let Some(&[_, high, low]) = decoder.input().get(start..start + 3) else {
+        return Err(Malformed);
+    };
+    decoder.set_position(start + 3);
+    let fraction = f64::from(u16::from_be_bytes([high & 3, low]));
+    let magnitude = match high >> 2 & 31 {
+        0 => fraction * 2_f64.powi(-24),
+        31 => f64::NAN,
+        exponent => (1024.0 + fraction) * 2_f64.powi(i32::from(exponent) - 25),
+    };
+    Ok(if high & 128 == 0 { magnitude } else { -magnitude })
 }
 
 fn decode_micros(decoder: &mut Decoder) -> Result<i64, Malformed> {

@@ -70,8 +70,12 @@ impl FromStr for TimeOfDay {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parts: Option<Vec<i64>> =
-            text.trim().split(':').map(|part| part.parse::<u8>().ok().map(i64::from)).collect();
+        // `8:3` could be a slip for either 08:03 or 08:30.
+        let number = |(index, part): (usize, &str)| {
+            let plain = part.bytes().all(|byte| byte.is_ascii_digit());
+            part.parse().ok().filter(|_| plain && (index == 0 || part.len() == 2))
+        };
+        let parts: Option<Vec<i64>> = text.trim().split(':').enumerate().map(number).collect();
         match parts.as_deref() {
             Some(&[hour @ ..24, minute @ ..60]) | Some(&[hour @ 24, minute @ 0]) => {
                 Ok(hour * 3600 + minute * 60)

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::{Dialect, Expr, Map, Scope, SyntaxError, Text, Value};
+use crate::room::{MAX_SIZE, Room};
+use crate::{Dialect, Expr, MAX_DEPTH, Map, Scope, SyntaxError, Text, Value};
 
 /// Something to fill in from a scope.
 #[derive(Clone, Debug)]
@@ -55,6 +56,10 @@ impl Template {
 
     /// Parses every text in a value. Anything else in it stands for itself.
     pub fn from_value(value: &Value, dialect: Dialect) -> Result<Self, SyntaxError> {
+        if value.depth() > MAX_DEPTH {
+            let message = format!("the template nests deeper than {MAX_DEPTH} levels");
+            return Err(SyntaxError::new(message, 0..0));
+        }
         let inner = |value: &Value| Self::from_value(value, dialect);
         Ok(Self(match value {
             Value::Text(text) => return Self::parse(text, dialect),
@@ -73,25 +78,24 @@ impl Template {
         if let Shape::Constant(value) = &self.0 { Some(value) } else { None }
     }
 
-    /// Fills it in.
+    /// Fills it in. A value that is too large or deep becomes null, and too long a text is cut.
     pub fn fill(&self, scope: &dyn Scope) -> Value {
+        self.fill_inside(0, scope)
+    }
+
+    fn fill_inside(&self, levels: usize, scope: &dyn Scope) -> Value {
+        let inner = |template: &Self| template.fill_inside(levels + 1, scope);
         match &self.0 {
             Shape::Constant(value) => value.clone(),
-            Shape::Single(expr) => expr.eval(scope),
-            Shape::Text(parts, end) => {
-                let mut text = String::new();
-                for (before, expr) in parts {
-                    // Writing to a string cannot fail.
-                    let _ = write!(text, "{before}{}", expr.eval(scope));
-                }
-                (text + end).into()
+            Shape::Single(expr) => {
+                Some(expr.eval(scope)).filter(|value| Room::new().take(value, levels)).into()
             }
-            Shape::List(items) => items.iter().map(|item| item.fill(scope)).collect(),
-            Shape::Table(entries) => entries
-                .iter()
-                .map(|(name, entry)| (name.clone(), entry.fill(scope)))
-                .collect::<Map>()
-                .into(),
+            Shape::Text(parts, end) => fill_text(parts, end, scope).into(),
+            Shape::List(items) => items.iter().map(inner).collect(),
+            Shape::Table(entries) => {
+                Map::from_iter(entries.iter().map(|(name, entry)| (name.clone(), inner(entry))))
+                    .into()
+            }
         }
     }
 
@@ -107,6 +111,19 @@ impl Template {
             }
         }
     }
+}
+
+fn fill_text(parts: &[(String, Expr)], end: &str, scope: &dyn Scope) -> String {
+    let mut text = String::new();
+    for (before, expr) in parts {
+        if text.len() <= MAX_SIZE {
+            // Writing to a string cannot fail.
+            let _ = write!(text, "{before}{}", expr.eval(scope));
+        }
+    }
+    text.push_str(end);
+    text.truncate(text.floor_char_boundary(MAX_SIZE));
+    text
 }
 
 /// The template that always gives this value, whatever text is in it.

@@ -10,7 +10,11 @@ use std::ops::RangeInclusive;
 
 pub(crate) use text::regex;
 
+use crate::eval::eval;
+use crate::room::MAX_SIZE;
 use crate::schedule::into_week;
+use crate::search::{self, holds};
+use crate::syntax::Node;
 use crate::{Duration, Schedule, Scope, Section, Value};
 
 macro_rules! functions {
@@ -62,38 +66,56 @@ functions! {
 }
 
 impl Function {
-    pub fn call(self, arguments: &[Value], scope: &dyn Scope) -> Value {
-        let [a, b, c] = std::array::from_fn(|index| arguments.get(index).unwrap_or(&Value::Null));
+    /// Three arguments are held at most, however many there are.
+    pub fn call(self, arguments: &[Node], scope: &dyn Scope) -> Value {
+        let mut rest = arguments.iter().map(|argument| eval(argument, scope));
+        let first = std::array::from_fn(|_| rest.next());
+        let result = self.apply(&first, &mut rest, scope);
+        if result.as_str().is_some_and(|text| text.len() > MAX_SIZE) { Value::Null } else { result }
+    }
+
+    fn apply(
+        self,
+        first: &[Option<Value>; 3],
+        rest: &mut dyn Iterator<Item = Value>,
+        scope: &dyn Scope,
+    ) -> Value {
+        let [a, b, c] = first.each_ref().map(|value| value.as_ref().unwrap_or(&Value::Null));
+        let second = first[1].as_ref();
+        let mut all = first.iter().flatten().cloned().chain(rest);
         let texts = a.as_str().zip(b.as_str());
         let site = scope.site();
         let into_week =
             || if let Value::Time(time) = a { Some(into_week(site.local(*time))) } else { None };
         match self {
             Self::Abs => numbers::abs(a),
-            Self::Round => numbers::round(a, arguments.get(1)).into(),
+            Self::Round => numbers::round(a, second).into(),
             Self::Floor => numbers::whole(a, f64::floor).into(),
             Self::Ceil => numbers::whole(a, f64::ceil).into(),
-            Self::Min => numbers::extreme(arguments, Ordering::Less).into(),
-            Self::Max => numbers::extreme(arguments, Ordering::Greater).into(),
-            Self::Coalesce => arguments.iter().find(|value| !value.is_null()).cloned().into(),
+            Self::Min | Self::Max => {
+                let wanted = if self == Self::Min { Ordering::Less } else { Ordering::Greater };
+                match (a.as_list(), second) {
+                    (Some(items), None) => numbers::extreme(items.iter().cloned(), wanted).into(),
+                    _ => numbers::extreme(all, wanted).into(),
+                }
+            }
+            Self::Coalesce => all.find(|value| !value.is_null()).into(),
             Self::If => (if a.is_true() { b } else { c }).clone(),
             Self::Len => len(a).into(),
             Self::Except => a
                 .as_list()
-                .map(|items| items.iter().filter(|item| !has(b, item)).cloned().collect::<Value>())
+                .map(|items| search::except(items, b.as_list().unwrap_or_default()))
                 .into(),
             Self::Contains => {
-                texts.map_or_else(|| has(a, b), |(text, part)| text.contains(part)).into()
+                texts.map_or_else(|| holds(a, b), |(text, part)| text.contains(part)).into()
             }
             Self::Lower => a.as_str().map(str::to_lowercase).into(),
             Self::Upper => a.as_str().map(str::to_uppercase).into(),
             Self::StartsWith => texts.is_some_and(|(text, start)| text.starts_with(start)).into(),
             Self::EndsWith => texts.is_some_and(|(text, end)| text.ends_with(end)).into(),
-            Self::Matches => texts
-                .is_some_and(|(text, pattern)| {
-                    regex(pattern).is_ok_and(|regex| regex.is_match(text))
-                })
-                .into(),
+            Self::Matches => {
+                texts.is_some_and(|(text, pattern)| text::matches(text, pattern)).into()
+            }
             Self::Number => numbers::number(a),
             Self::Text => text::text(a),
             Self::Split => texts.map(|(text, separator)| text::split(text, separator)).into(),
@@ -108,12 +130,12 @@ impl Function {
             }
             Self::Weekday => into_week().map(|micros| micros / Duration::DAY.micros() + 1).into(),
             Self::During => {
-                let time = arguments.get(1).cloned().unwrap_or_else(|| scope.now());
+                let time = second.cloned().unwrap_or_else(|| scope.now());
                 Schedule::from_value(a)
                     .map_or(false.into(), |schedule| during(&schedule, &time, scope))
             }
             Self::Attr => attr(a, b, c, scope).into(),
-            Self::Caused => has(&b.member("causes"), &a.member("id")).into(),
+            Self::Caused => holds(&b.member("causes"), &a.member("id")).into(),
             Self::Distance => space::distance(a, b).into(),
             Self::Speed => space::speed(a, b).into(),
             Self::Heading => space::heading(a, b).into(),
@@ -130,10 +152,6 @@ impl Function {
 
 pub(crate) fn during(schedule: &Schedule, time: &Value, scope: &dyn Scope) -> Value {
     matches!(time, Value::Time(time) if schedule.contains(scope.site().local(*time))).into()
-}
-
-fn has(list: &Value, wanted: &Value) -> bool {
-    list.as_list().is_some_and(|items| items.iter().any(|item| item.equals(wanted)))
 }
 
 fn len(value: &Value) -> Option<usize> {

@@ -49,11 +49,9 @@ pub(super) fn round(value: &Value, digits: Option<&Value>) -> Option<Number> {
     }
 }
 
-/// The least or greatest of the arguments, or of the items of a single list.
-pub(super) fn extreme(arguments: &[Value], wanted: Ordering) -> Option<Value> {
-    let values = if let [Value::List(items)] = arguments { items } else { arguments };
-    let mut values =
-        values.iter().map(|value| value.as_number().map_or_else(|| value.clone(), Value::from));
+/// The least or greatest value, unless some have no order among them.
+pub(super) fn extreme(values: impl Iterator<Item = Value>, wanted: Ordering) -> Option<Value> {
+    let mut values = values.map(|value| value.as_number().map_or(value, Value::from));
     let first = values.next()?;
     values.try_fold(first, |best, value| {
         Some(if value.compare(&best)? == wanted { value } else { best })

@@ -4,15 +4,22 @@ use data_encoding::{BASE64, BASE64_NOPAD, HEXUPPER, HEXUPPER_PERMISSIVE};
 use regex_lite::{Regex, RegexBuilder};
 
 use crate::Value;
-
-/// The longest text that `replace` makes, since nested calls could otherwise fill any memory.
-const MAX_TEXT: usize = 1 << 20;
+use crate::room::MAX_SIZE;
 
 /// The cost of a search is the text's length times the compiled pattern's size, so that is bounded.
 const MAX_REGEX: usize = 1 << 16;
 
+/// The bound on that product, for a pattern that may come from a message just as the text does.
+const MAX_SEARCH: usize = 1 << 30;
+
 pub(crate) fn regex(pattern: &str) -> Result<Regex, regex_lite::Error> {
     RegexBuilder::new(pattern).size_limit(MAX_REGEX).build()
+}
+
+/// Searches with a pattern that was not known beforehand.
+pub(super) fn matches(text: &str, pattern: &str) -> bool {
+    let limit = MAX_REGEX.min(MAX_SEARCH / text.len().max(1));
+    RegexBuilder::new(pattern).size_limit(limit).build().is_ok_and(|regex| regex.is_match(text))
 }
 
 pub(super) fn text(value: &Value) -> Value {
@@ -28,7 +35,7 @@ pub(super) fn split(text: &str, separator: &str) -> Value {
 
 pub(super) fn replace(text: &str, old: &str, new: &str) -> Option<String> {
     let growth = text.matches(old).count().saturating_mul(new.len().saturating_sub(old.len()));
-    (text.len().saturating_add(growth) <= MAX_TEXT).then(|| text.replace(old, new))
+    (text.len().saturating_add(growth) <= MAX_SIZE).then(|| text.replace(old, new))
 }
 
 /// Bytes or a whole number to hex digits, and hex digits to bytes.

@@ -170,7 +170,7 @@ impl<'a> Parser<'a> {
                 self.expect("]")?;
             } else if self.accept(".")? {
                 let (Token::Word(name) | Token::Quoted(name)) = self.token else {
-                    return Err(self.expected("a name"));
+                    return Err(self.expected("a name (an odd one goes in backticks)"));
                 };
                 steps.push(Step::Member(Name::new(name)));
                 self.take()?;
