@@ -1,0 +1,13 @@
+//! The expression language, as its users and the gateway see it.
+
+mod errors;
+mod functions;
+mod limits;
+mod manual;
+mod operators;
+mod packing;
+mod parsing;
+mod schedules;
+mod selectors;
+mod templates;
+mod world;
