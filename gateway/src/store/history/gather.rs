@@ -111,7 +111,8 @@ impl Gatherer<'_> {
         (self.evidence.nodes.len() - 1, linked.causes)
     }
 
-    /// A cause has been through a plugin, so its record is believed only if the arrival agrees.
+    /// A cause has been through a plugin, so its record is believed only if the arrival agrees. A
+    /// line of a file has no topic, and is journaled before its arrival is worked out from it.
     fn message_of(&mut self, event: &Event) -> Option<usize> {
         let Origin::Input { received, record } = event.origin else { return None };
         let messages = &mut self.evidence.messages;
@@ -126,7 +127,9 @@ impl Gatherer<'_> {
                 }))
             }
         };
-        index.filter(|&index| messages[index].received == received)
+        index.filter(|&index| {
+            messages[index].received == received || messages[index].topic.is_empty()
+        })
     }
 }
 

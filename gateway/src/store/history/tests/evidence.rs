@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::model::{Alert, Event, Origin, RecordId};
+use crate::model::{Alert, Event, Message, Origin, Record, RecordId};
 use crate::store::testing::{Site, alert, at, input, output};
 use crate::store::{Branch, Evidence, codec};
 
@@ -67,6 +67,15 @@ fn a_cause_with_a_wrong_record_gets_no_message_rather_than_anothers() {
     let forged = [0, record, record + 1, u64::MAX].map(|id| Arc::new(input(2, RecordId(id))));
     let causes = [&forged[..], &[real]].concat();
     assert_eq!(sketch(evidence(&mut site, &causes).root()), "a(? ? ? ? 36)");
+}
+
+#[test]
+fn a_line_of_a_file_is_found_whatever_arrival_it_was_journaled_with() {
+    let mut site = Site::new();
+    let line = Message { received: at(0), topic: "".into(), payload: "36".into(), retained: false };
+    let record = site.store.journal.append(&Record::Message(line)).unwrap();
+    site.store.journal.flush().unwrap();
+    assert_eq!(sketch(evidence(&mut site, &[input(5, record).into()]).root()), "a(36)");
 }
 
 #[test]
