@@ -9,6 +9,7 @@ pub struct DataDir {
         id = "data",
         long,
         global = true,
+        display_order = 100,
         env = "WEIR_DATA",
         default_value = "./weir-data",
         value_name = "DIR"

@@ -82,6 +82,7 @@ mod tests {
     fn a_time_without_an_offset_is_the_sites() {
         for (text, start) in [
             ("2h", "2026-03-30T08:00:00Z"),
+            ("-2h", "2026-03-30T08:00:00Z"),
             ("1h30m ago", "2026-03-30T08:30:00Z"),
             ("Today", "2026-03-29T22:00:00Z"),
             ("8:30", "2026-03-30T06:30:00Z"),

@@ -14,10 +14,10 @@ use crate::store::Filter;
 #[group(skip)]
 pub struct Args {
     /// Only those raised from then on: 2h, yesterday, 2026-01-05, 08:30, "2026-01-05 08:30"
-    #[arg(long, value_name = "WHEN")]
+    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     since: Option<When>,
     /// Only those raised up to then. A day counts whole
-    #[arg(long, value_name = "WHEN")]
+    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     until: Option<When>,
     /// Only those of this rule
     #[arg(long)]

@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     data: DataDir,
     /// How to print
-    #[arg(long, global = true, value_enum, default_value_t = Format::Table)]
+    #[arg(long, global = true, display_order = 101, value_enum, default_value_t = Format::Table)]
     format: Format,
 }
 
