@@ -12,4 +12,5 @@ pub mod daemon;
 
 pub mod model;
 
+pub mod mqtt;
 pub mod store;

@@ -1,6 +1,7 @@
 //! Configuration: text in, a parsed [`Config`] out. Checking it against its plugins is the
 //! pipeline's job.
 
+mod connection;
 mod error;
 mod files;
 mod item;
@@ -17,6 +18,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use connection::{BrokerPlace, BrokerUrl, Connection, Listen, MqttVersion, SyncPolicy};
 pub use error::{ConfigError, Place};
 pub use files::{read, read_up_to, unmarked_utf16};
 pub use item::{Checked, Entry, Item, Table};
@@ -33,6 +35,9 @@ use crate::model::{Document, Text};
 
 const SECTIONS: &[&str] = &[
     "gateway",
+    "mqtt",
+    "broker",
+    "storage",
     "stability",
     "site",
     "zones",
@@ -50,6 +55,10 @@ const SECTIONS: &[&str] = &[
 pub struct Config {
     /// The gateway's name, which is a level of each of its topics.
     pub gateway: Text,
+    /// `[mqtt]` and `[broker]`.
+    pub connection: Connection,
+    /// `[storage] sync`
+    pub sync: SyncPolicy,
     /// `[stability]`
     pub stability: Stability,
     /// `[site]`, `[zones]`, `[devices]` and `[subjects]`.
@@ -96,6 +105,8 @@ impl Config {
             gateway: gateway
                 .read("name", |name| checked_name(name.name()?, &name.place))?
                 .unwrap_or_else(|| "main".into()),
+            connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
+            sync: SyncPolicy::read(sections.table("storage"))?,
             stability: Stability::read(sections.table("stability"))?,
             site: Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?),
             sources: sections

@@ -1,0 +1,99 @@
+//! The client of a broker that runs elsewhere. It keeps one connection for input and one for
+//! output, because the library sends no acknowledgement while its own publications are held up.
+
+mod inlet;
+mod outlet;
+mod wire;
+
+use std::time::Duration;
+
+use tokio::sync::mpsc;
+use tracing::{debug, error, info, warn};
+
+pub use self::outlet::Outlet;
+use self::wire::{Connection, Failure, Login, Role};
+use super::{Input, Interest, OpenError, Publication};
+use crate::config::{self, BrokerUrl, MqttVersion};
+
+/// The pause before connecting again. It doubles up to the longest, which is short, because the
+/// gateway is deaf meanwhile and a broker queues only so much.
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
+
+/// A broker, and how to log in to it.
+pub struct Remote {
+    url: BrokerUrl,
+    version: MqttVersion,
+    client_id: String,
+    login: Option<Login>,
+}
+
+impl Remote {
+    pub(super) fn new(
+        url: BrokerUrl,
+        client: &config::Connection,
+        gateway: &str,
+    ) -> Result<Self, OpenError> {
+        let password = match &client.password_file {
+            Some(path) => std::fs::read_to_string(path)
+                .map_err(|error| OpenError::Password(path.clone(), error))?,
+            None => String::new(),
+        };
+        let password = password.trim_end_matches(['\r', '\n']).to_owned();
+        Ok(Self {
+            url,
+            version: client.version.unwrap_or_default(),
+            client_id: client.client_id.clone().unwrap_or_else(|| format!("weir-{gateway}")),
+            login: client.username.clone().map(|username| Login { username, password }),
+        })
+    }
+
+    pub(super) async fn receive(&self, interest: &Interest, inputs: &mpsc::Sender<Input>) {
+        let mut forget = interest.is_first();
+        loop {
+            let connecting = async {
+                if std::mem::take(&mut forget) {
+                    self.connect(Role::Forget).await.close().await;
+                }
+                self.connect(Role::Input).await
+            };
+            let connection = tokio::select! {
+                connection = connecting => connection,
+                () = inputs.closed() => return,
+            };
+            info!("connected to {} as {}", self.url, self.client_id);
+            let Err(failure) = inlet::serve(connection, interest, inputs).await else { return };
+            warn!("lost the connection to {}: {failure}", self.url);
+            if inputs.send(Input::Lost).await.is_err() {
+                return;
+            }
+            // A broker that hangs up at once must not be asked in a tight loop.
+            tokio::time::sleep(LONGEST_PAUSE / 4).await;
+        }
+    }
+
+    pub(super) async fn outlet(&self, will: &Publication) -> Outlet {
+        Outlet::new(self.connect(Role::Output(will)).await)
+    }
+
+    /// Tries until it works, and tells of each new kind of failure once.
+    async fn connect(&self, role: Role<'_>) -> Connection {
+        let (url, mut pause, mut told) = (&self.url, FIRST_PAUSE, None);
+        loop {
+            let failure = match Connection::open(self, role).await {
+                Ok(connection) => return connection,
+                Err(failure) => failure,
+            };
+            match (&failure, role) {
+                _ if told.as_ref() == Some(&failure) => {}
+                (Failure::Refused(_), _) => error!("{url}: {failure}; trying again"),
+                // The input connection says the same.
+                (_, Role::Output(_)) => debug!("waiting to publish to {url}: {failure}"),
+                _ => warn!("waiting for the broker at {url}: {failure}"),
+            }
+            told = Some(failure);
+            tokio::time::sleep(pause).await;
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+}

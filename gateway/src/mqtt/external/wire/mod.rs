@@ -1,0 +1,199 @@
+//! One connection to a broker, the same for both versions of MQTT, which the library keeps apart.
+//!
+//! The library's own reconnecting is not used: it would send stale acknowledgements and forget
+//! publications. Each connection starts from nothing.
+
+mod v3;
+mod v5;
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use rumqttc::NetworkOptions;
+
+use super::Remote;
+use crate::config::MqttVersion;
+use crate::mqtt::interest::Subscription;
+use crate::mqtt::{MAX_PACKET, Publication};
+
+/// A link that is cut in silence is noticed within twice this.
+const KEEP_ALIVE: Duration = Duration::from_secs(15);
+/// Room for an acknowledgement of every packet id, so that a request never has to wait.
+const MAX_REQUESTS: usize = 1 << 17;
+/// How long a broker gets to hang up after it has been told goodbye.
+const GOODBYE: Duration = Duration::from_secs(2);
+
+/// It has no `Debug`, so that it cannot end up in a log.
+pub(super) struct Login {
+    pub username: String,
+    pub password: String,
+}
+
+/// What a connection is for.
+#[derive(Clone, Copy)]
+pub(super) enum Role<'a> {
+    /// Receiving, in a session that the broker keeps.
+    Input,
+    /// Ending that session, with whatever subscriptions it has.
+    Forget,
+    /// Publishing, with this last will.
+    Output(&'a Publication),
+}
+
+impl Role<'_> {
+    fn client_id(self, remote: &Remote) -> String {
+        match self {
+            Self::Input | Self::Forget => remote.client_id.clone(),
+            Self::Output(_) => format!("{}-out", remote.client_id),
+        }
+    }
+}
+
+/// Why there is no connection.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub(super) enum Failure {
+    #[error("the broker refused {0}")]
+    Refused(String),
+    #[error(
+        "the broker hung up. If it does so again and again, another client may have the same \
+         id: give each gateway its own [gateway] name or [mqtt] client_id"
+    )]
+    HungUp,
+    #[error("{0}")]
+    Broken(String),
+}
+
+impl Failure {
+    fn login() -> Self {
+        Self::Refused("the login: check [mqtt] username and password_file".to_owned())
+    }
+
+    fn broken(cause: impl ToString) -> Self {
+        Self::Broken(cause.to_string())
+    }
+}
+
+/// What the broker said on connecting.
+pub(super) struct Terms {
+    pub resumed: bool,
+    pub max_packet: usize,
+    pub retains: bool,
+}
+
+impl Terms {
+    fn unlimited(resumed: bool) -> Self {
+        Self { resumed, max_packet: MAX_PACKET as usize, retains: true }
+    }
+}
+
+/// The broker's answer to one filter.
+pub(super) enum Grant {
+    Reliable,
+    Unreliable,
+    Refused(String),
+}
+
+/// What happened on the connection.
+pub(super) enum Packet {
+    Connected(Terms),
+    Message { topic: Bytes, payload: Bytes, retained: bool, packet_id: Option<u16> },
+    Subscribed(Vec<Grant>),
+    Published(Result<(), String>),
+    Other,
+}
+
+pub(super) struct Connection {
+    pub requests: Requests,
+    pub events: Events,
+    pub terms: Terms,
+}
+
+impl Connection {
+    pub async fn open(remote: &Remote, role: Role<'_>) -> Result<Self, Failure> {
+        let mut network = NetworkOptions::new();
+        network.set_tcp_nodelay(true);
+        let (requests, mut events) = match remote.version {
+            MqttVersion::V3 => v3::client(remote, role, network),
+            MqttVersion::V5 => v5::client(remote, role, network),
+        };
+        match events.next().await {
+            Ok(Packet::Connected(terms)) => Ok(Self { requests, events, terms }),
+            Ok(_) | Err(Failure::HungUp) => Err(Failure::broken(match remote.version {
+                MqttVersion::V3 => "it hung up without an answer",
+                // What an older broker answers does not read as a packet of this version.
+                MqttVersion::V5 => {
+                    r#"it hung up; if it has no MQTT 5, set [mqtt] version = "3.1.1""#
+                }
+            })),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Sends the requests that wait, and then says goodbye.
+    pub async fn close(mut self) {
+        let told = match &self.requests {
+            Requests::V3(client) => client.try_disconnect().is_ok(),
+            Requests::V5(client) => client.try_disconnect().is_ok(),
+        };
+        // Hanging up first could make the broker's system throw away what it has not read yet.
+        let hung_up = async { while told && self.events.next().await.is_ok() {} };
+        let _ = tokio::time::timeout(GOODBYE, hung_up).await;
+    }
+}
+
+/// The receiving half. Requests go out, and the connection stays alive, only while it is polled.
+pub(super) enum Events {
+    V3(Box<rumqttc::EventLoop>),
+    V5(Box<rumqttc::v5::EventLoop>),
+}
+
+impl Events {
+    pub async fn next(&mut self) -> Result<Packet, Failure> {
+        match self {
+            Self::V3(events) => events.poll().await.map(v3::packet).map_err(v3::failure),
+            Self::V5(events) => events.poll().await.map(v5::packet).map_err(v5::failure),
+        }
+    }
+}
+
+/// The sending half.
+pub(super) enum Requests {
+    V3(rumqttc::AsyncClient),
+    V5(rumqttc::v5::AsyncClient),
+}
+
+impl Requests {
+    pub fn subscribe(&self, filters: Vec<Subscription>) -> Result<(), Failure> {
+        match self {
+            Self::V3(client) => v3::subscribe(client, filters),
+            Self::V5(client) => v5::subscribe(client, filters),
+        }
+    }
+
+    pub fn unsubscribe(&self, filter: String) -> Result<(), Failure> {
+        match self {
+            Self::V3(client) => client.try_unsubscribe(filter).map_err(Failure::broken),
+            Self::V5(client) => client.try_unsubscribe(filter).map_err(Failure::broken),
+        }
+    }
+
+    pub fn acknowledge(&self, packet_id: u16) -> Result<(), Failure> {
+        match self {
+            Self::V3(client) => v3::acknowledge(client, packet_id),
+            Self::V5(client) => v5::acknowledge(client, packet_id),
+        }
+    }
+
+    pub fn publish(&self, publication: &Publication, may_retain: bool) -> Result<(), Failure> {
+        let Publication { topic, payload, retain } = publication.clone();
+        let retain = retain && may_retain;
+        match self {
+            Self::V3(client) => {
+                client.try_publish(topic, v3::QOS, retain, payload).map_err(Failure::broken)
+            }
+            Self::V5(client) => {
+                client.try_publish(topic, v5::QOS, retain, payload).map_err(Failure::broken)
+            }
+        }
+    }
+}

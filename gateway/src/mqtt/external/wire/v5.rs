@@ -1,0 +1,119 @@
+//! The library's MQTT 5 client, in the words of the connection.
+
+use rumqttc::NetworkOptions;
+use rumqttc::v5::mqttbytes::QoS;
+use rumqttc::v5::mqttbytes::v5::{
+    ConnAck, ConnectReturnCode, DisconnectReasonCode, Filter, LastWill, PubAckReason, Publish,
+    SubscribeReasonCode,
+};
+use rumqttc::v5::{AsyncClient, ConnectionError, Event, Incoming, MqttOptions, StateError};
+
+use super::{Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms};
+use crate::mqtt::external::Remote;
+use crate::mqtt::interest::Subscription;
+use crate::mqtt::{MAX_BATCH, MAX_PACKET};
+
+pub const QOS: QoS = QoS::AtLeastOnce;
+
+/// The seconds for which the broker keeps the session of a gateway that is away: a week.
+const SESSION_EXPIRY: u32 = 7 * 24 * 3600;
+
+pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests, Events) {
+    let mut options = MqttOptions::new(role.client_id(remote), &remote.url.host, remote.url.port);
+    options
+        .set_network_options(network)
+        .set_manual_acks(true)
+        .set_max_packet_size(Some(MAX_PACKET))
+        .set_outgoing_inflight_upper_limit(MAX_BATCH as u16)
+        .set_keep_alive(KEEP_ALIVE);
+    if let Some(login) = &remote.login {
+        options.set_credentials(&login.username, &login.password);
+    }
+    match role {
+        // What a broker may not send at once it queues, and what it cannot queue it drops.
+        Role::Input => options
+            .set_clean_start(false)
+            .set_session_expiry_interval(Some(SESSION_EXPIRY))
+            .set_receive_maximum(Some(u16::MAX)),
+        Role::Forget => options.set_clean_start(true),
+        Role::Output(will) => options.set_last_will(LastWill::new(
+            &will.topic,
+            &*will.payload,
+            QOS,
+            will.retain,
+            None,
+        )),
+    };
+    let (client, events) = AsyncClient::new(options, MAX_REQUESTS);
+    (Requests::V5(client), Events::V5(Box::new(events)))
+}
+
+pub fn subscribe(client: &AsyncClient, filters: Vec<Subscription>) -> Result<(), Failure> {
+    let filters = filters.into_iter().map(|Subscription { filter, reliable }| {
+        Filter::new(filter, if reliable { QOS } else { QoS::AtMostOnce })
+    });
+    client.try_subscribe_many(filters).map_err(Failure::broken)
+}
+
+pub fn acknowledge(client: &AsyncClient, pkid: u16) -> Result<(), Failure> {
+    client.try_ack(&Publish { pkid, qos: QOS, ..Publish::default() }).map_err(Failure::broken)
+}
+
+pub fn packet(event: Event) -> Packet {
+    match event {
+        Event::Incoming(Incoming::Publish(message)) => Packet::Message {
+            topic: message.topic,
+            payload: message.payload,
+            retained: message.retain,
+            packet_id: (message.qos == QOS).then_some(message.pkid),
+        },
+        Event::Incoming(Incoming::PubAck(answer)) => Packet::Published(match answer.reason {
+            PubAckReason::Success | PubAckReason::NoMatchingSubscribers => Ok(()),
+            reason => Err(format!("{reason:?}")),
+        }),
+        Event::Incoming(Incoming::SubAck(answer)) => {
+            Packet::Subscribed(answer.return_codes.into_iter().map(grant).collect())
+        }
+        Event::Incoming(Incoming::ConnAck(answer)) => Packet::Connected(terms(answer)),
+        _ => Packet::Other,
+    }
+}
+
+fn terms(answer: ConnAck) -> Terms {
+    let mut terms = Terms::unlimited(answer.session_present);
+    if let Some(limits) = answer.properties {
+        terms.max_packet = limits.max_packet_size.map_or(terms.max_packet, |size| size as usize);
+        terms.retains = limits.retain_available != Some(0);
+    }
+    terms
+}
+
+fn grant(code: SubscribeReasonCode) -> Grant {
+    match code {
+        SubscribeReasonCode::Success(QoS::AtMostOnce) => Grant::Unreliable,
+        SubscribeReasonCode::Success(_) => Grant::Reliable,
+        reason => Grant::Refused(format!("{reason:?}")),
+    }
+}
+
+pub fn failure(error: ConnectionError) -> Failure {
+    use ConnectReturnCode::{BadUserNamePassword, NotAuthorized, UnsupportedProtocolVersion};
+    match error {
+        ConnectionError::ConnectionRefused(BadUserNamePassword | NotAuthorized) => Failure::login(),
+        ConnectionError::ConnectionRefused(UnsupportedProtocolVersion) => {
+            Failure::Refused(r#"MQTT 5: set [mqtt] version = "3.1.1""#.to_owned())
+        }
+        ConnectionError::ConnectionRefused(code) => {
+            Failure::Refused(format!("the connection ({code:?})"))
+        }
+        ConnectionError::MqttState(
+            StateError::ConnectionAborted
+            | StateError::ServerDisconnect {
+                reason_code: DisconnectReasonCode::SessionTakenOver,
+                ..
+            },
+        ) => Failure::HungUp,
+        ConnectionError::Io(error) => Failure::broken(error),
+        other => Failure::broken(other),
+    }
+}
