@@ -1,13 +1,20 @@
 //! The words that every other part uses: records in, outputs out, and what lies between.
 
 mod alert;
+mod batch;
+mod context;
 mod output;
+pub mod plugin;
+mod recent;
 mod record;
 mod terminal;
 pub mod topic;
 
 pub use alert::{Alert, Severity};
+pub use batch::{Batch, Entry, EntryKind, Input, Marks, Span, StreamPlace};
+pub use context::{ContextReader, Contexts};
 pub use output::{AlertChange, Counts, Derived, Notice, Output, Rejection};
+pub use recent::Recent;
 pub use record::{Digest, Document, MAX_MESSAGE, Message, Record, RecordId, Revision};
 pub use terminal::Printable;
 pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Value};

@@ -27,7 +27,7 @@ impl Output {
     pub fn published(&self) -> Option<&Event> {
         match self {
             Self::Event(derived) => derived.publish.then_some(&*derived.event),
-            Self::Alert(change) => change.event.as_deref(),
+            Self::Alert(change) => change.event.as_deref().filter(|_| !change.alert.suppressed),
             Self::Late(_) | Self::Rejected(_) | Self::Notice(_) => None,
         }
     }
@@ -80,19 +80,19 @@ pub enum Notice {
     },
     /// A rule's plugin failed.
     Fault {
-        /// The rule.
-        rule: Text,
+        /// The rule or filter, as in `rules.overheat`.
+        name: Text,
         /// Where in the stream.
         at: Time,
         /// What happened.
         cause: String,
-        /// Whether the rule is now off. If not, it lost only the event at which it failed.
-        switched_off: bool,
+        /// What that cost.
+        loss: &'static str,
     },
     /// A rule reached one of its limits.
     Limit {
-        /// The rule.
-        rule: Text,
+        /// The rule or filter, as in `rules.overheat`.
+        name: Text,
         /// What was lost, and which setting to raise.
         loss: &'static str,
     },
@@ -110,19 +110,10 @@ impl fmt::Display for Notice {
                     Printable(source)
                 )
             }
-            Self::Fault { rule, at, cause, switched_off } => {
-                let outcome = if *switched_off {
-                    "the rule is switched off"
-                } else {
-                    "the rule goes on without that event"
-                };
-                write!(
-                    f,
-                    "rules.{rule}: the plugin failed at {at}: {}; {outcome}",
-                    Printable(cause)
-                )
+            Self::Fault { name, at, cause, loss } => {
+                write!(f, "{name}: the plugin failed at {at}: {}; {loss}", Printable(cause))
             }
-            Self::Limit { rule, loss } => write!(f, "rules.{rule}: {loss}"),
+            Self::Limit { name, loss } => write!(f, "{name}: {loss}"),
         }
     }
 }

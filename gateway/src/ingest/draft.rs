@@ -1,0 +1,222 @@
+//! An event as a message gives it, and how it is completed from the site model and the clock.
+
+use jiff::tz::TimeZone;
+use weir_expr::Field;
+
+use super::read_time;
+use crate::config::SiteModel;
+use crate::model::{
+    Duration, Event, Input, Map, Origin, Position, RecordId, Text, Time, Value, is_reserved,
+};
+
+/// A device with no battery for its clock starts in 1970, and no live event is older than this.
+const YEAR_2000: Time = Time::from_secs(946_684_800);
+
+/// The fields of an event, not yet checked.
+#[derive(Debug, Default)]
+pub struct Draft {
+    fields: [Value; Field::ALL.len()],
+    /// Keys that stood beside the fields.
+    pub(super) flat: Vec<(Text, Value)>,
+    pub(super) timezone: Option<TimeZone>,
+    pub(super) alarm: bool,
+}
+
+/// How an event came in.
+#[derive(Clone, Copy, Debug)]
+pub struct Arrival<'a> {
+    /// Its record.
+    pub record: RecordId,
+    /// Its source, if it names none.
+    pub topic: &'a Text,
+    /// When it came.
+    pub received: Received,
+}
+
+/// When an event came in.
+#[derive(Clone, Copy, Debug)]
+pub enum Received {
+    /// At this time.
+    At(Time),
+    /// A file does not say. It came at its own time or at the greatest so far, whichever is later.
+    After(Option<Time>),
+}
+
+/// An event that passed its checks.
+#[derive(Debug)]
+pub struct Accepted {
+    /// The event.
+    pub input: Input,
+    /// When it came.
+    pub received: Time,
+    /// How far its device's clock was ahead, if its time had to be replaced.
+    pub wrong_clock: Option<Duration>,
+}
+
+impl Draft {
+    /// Sets a field, or else a key of `data`.
+    #[inline]
+    pub fn set(&mut self, name: &str, value: Value) {
+        match Field::named(name) {
+            Some(field) => self.set_field(field, value),
+            None => self.flat.push((Text::new(name), value)),
+        }
+    }
+
+    #[inline]
+    pub(super) fn set_field(&mut self, field: Field, value: Value) {
+        self.fields[field as usize] = value;
+    }
+
+    pub(super) fn has_type(&self) -> bool {
+        !self.fields[Field::Type as usize].is_null()
+    }
+
+    /// The draft of an event that is written in the gateway's own form.
+    pub fn from_value(value: &Value) -> Result<Self, String> {
+        let map = value.as_map().ok_or("an event is an object, such as {\"type\": \"smoke\"}")?;
+        let mut draft = Self::default();
+        map.iter().for_each(|(name, value)| draft.set(name, value.clone()));
+        Ok(draft)
+    }
+
+    /// Checks the fields, and fills in those that are missing.
+    pub(super) fn complete(
+        &mut self,
+        arrival: Arrival,
+        site: &SiteModel,
+        max_ahead: Duration,
+    ) -> Result<Accepted, String> {
+        let kind = match self.take(Field::Type) {
+            Value::Text(kind) if is_reserved(&kind) => {
+                return Err(
+                    "only the gateway makes events of the types context.*, alert.* and weir.*"
+                        .to_owned(),
+                );
+            }
+            Value::Text(kind) if !kind.is_empty() => kind,
+            Value::Null | Value::Text(_) => return Err("the event has no \"type\"".to_owned()),
+            _ => return Err("\"type\" must be text".to_owned()),
+        };
+        let source = self.name(Field::Source)?.unwrap_or_else(|| arrival.topic.clone());
+        let device = site.device(&source);
+        let own_time = match self.take(Field::Time) {
+            _ if device.is_some_and(|device| device.ignores_clock)
+                && matches!(arrival.received, Received::At(_)) =>
+            {
+                None
+            }
+            time if time.is_null() || time.as_str() == Some("") => None,
+            time => Some(read_time(
+                &time,
+                self.timezone.as_ref().unwrap_or(&site.timezone),
+                arrival.received.known(),
+            )?),
+        };
+        let corrected =
+            own_time.map(|time| time + device.map_or(Duration::ZERO, |device| device.clock_offset));
+        let received = match arrival.received {
+            Received::At(time) => time,
+            Received::After(clock) => clock
+                .max(corrected)
+                .ok_or("the event has no \"time\", and no line before it has one")?,
+        };
+        let claimed = corrected.filter(|_| !device.is_some_and(|device| device.ignores_clock));
+        let wrong = claimed.filter(|time| {
+            *time - received > max_ahead || (*time < YEAR_2000 && received >= YEAR_2000)
+        });
+
+        let mut data = self.data();
+        if wrong.is_some() {
+            data.insert("device_time", own_time);
+        }
+        let own_position = self.position()?;
+        let device_zone = || device.filter(|_| own_position.is_none())?.zone.clone();
+        let event = Event {
+            id: self.name(Field::Id)?.unwrap_or_default(),
+            kind,
+            time: claimed.filter(|_| wrong.is_none()).unwrap_or(received),
+            subject: self
+                .name(Field::Subject)?
+                .map(|subject| site.owner(&subject).cloned().unwrap_or(subject)),
+            zone: self.name(Field::Zone)?.or_else(device_zone),
+            position: own_position.or_else(|| device?.position),
+            causes: self.causes()?,
+            causes_omitted: 0,
+            source,
+            data,
+            late: false,
+            uncertain: false,
+            origin: Origin::Input { received, record: arrival.record.0 },
+        };
+        let input = Input {
+            event: event.into(),
+            alarm: self.alarm || device.is_some_and(|device| device.alarms),
+        };
+        Ok(Accepted { input, received, wrong_clock: wrong.map(|time| time - received) })
+    }
+
+    #[inline]
+    fn take(&mut self, field: Field) -> Value {
+        std::mem::take(&mut self.fields[field as usize])
+    }
+
+    #[inline]
+    fn name(&mut self, field: Field) -> Result<Option<Text>, String> {
+        match self.take(field) {
+            Value::Null => Ok(None),
+            Value::Text(text) => Ok((!text.is_empty()).then_some(text)),
+            Value::Bool(_) | Value::List(_) | Value::Map(_) => {
+                Err(format!("{:?} must be text or a number", field.name()))
+            }
+            other => Ok(other.to_text()),
+        }
+    }
+
+    /// A receiver with no fix sends null coordinates, and that must not cost its alarm.
+    fn position(&mut self) -> Result<Option<Position>, String> {
+        let value = self.take(Field::Position);
+        let no_fix = || {
+            value.as_map().is_some_and(|parts| {
+                parts.is_empty() || parts.iter().any(|(_, part)| part.is_null())
+            })
+        };
+        match Position::from_value(&value) {
+            None if !value.is_null() && !no_fix() => Err("\"position\" must be {x, y} in metres or {lat, lon} in degrees; any other kind belongs in \"data\"".to_owned()),
+            position => Ok(position),
+        }
+    }
+
+    fn causes(&mut self) -> Result<Vec<Text>, String> {
+        let id = |value: &Value| {
+            value.to_text().filter(|_| matches!(value, Value::Text(_) | Value::Number(_)))
+        };
+        match self.take(Field::Causes) {
+            Value::Null => Some(Vec::new()),
+            Value::List(ids) => ids.iter().map(id).collect(),
+            single => id(&single).map(|id| vec![id]),
+        }
+        .ok_or_else(|| "\"causes\" must be a list of ids".to_owned())
+    }
+
+    /// A key in `data` wins over a flat one.
+    fn data(&mut self) -> Map {
+        let mut entries = std::mem::take(&mut self.flat);
+        match self.take(Field::Data) {
+            Value::Null => {}
+            Value::Map(data) if entries.is_empty() => return std::sync::Arc::unwrap_or_clone(data),
+            Value::Map(data) => entries.extend(std::sync::Arc::unwrap_or_clone(data)),
+            other => entries.push(("value".into(), other)),
+        }
+        entries.into()
+    }
+}
+
+impl Received {
+    fn known(self) -> Option<Time> {
+        match self {
+            Self::At(time) => Some(time),
+            Self::After(clock) => clock,
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! One line of a recording: events, or an MQTT message as `mosquitto_sub -F %j` or `%J` writes it.
+
+use jiff::tz::TimeZone;
+
+use super::{Draft, json, payload, read_time, too_large};
+use crate::model::{MAX_MESSAGE, Message, Time, Value};
+
+/// What a line holds, or one item of a line that is a list.
+#[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for every line")]
+pub enum Line {
+    /// An event, and when it arrived if the line says.
+    Event(Draft, Option<Time>),
+    /// A captured message.
+    Capture(Message),
+}
+
+/// Hands over what one line holds, which is nothing if it is blank. A time that names no zone is
+/// read in `zone`, as `near` to that time as it can be.
+#[inline]
+pub fn read_line(
+    bytes: &[u8],
+    zone: &TimeZone,
+    near: Option<Time>,
+    mut take: impl FnMut(Result<Line, String>),
+) {
+    let text = payload::text(bytes);
+    let finish = |draft| finish(draft, bytes.len(), zone, near);
+    match text.as_bytes().first() {
+        None => {}
+        Some(b'[') => match json::value(&text) {
+            Ok(list) => list
+                .as_list()
+                .into_iter()
+                .flatten()
+                .for_each(|item| take(Draft::from_value(item).and_then(finish))),
+            Err(error) => take(Err(error.to_string())),
+        },
+        Some(_) => {
+            let mut draft = Draft::default();
+            let read = json::entries(&text, |name, value| draft.set(name, value));
+            take(read.map_err(|error| error.to_string()).and_then(|()| finish(draft)));
+        }
+    }
+}
+
+#[inline]
+fn finish(
+    mut draft: Draft,
+    len: usize,
+    zone: &TimeZone,
+    near: Option<Time>,
+) -> Result<Line, String> {
+    let is_event = draft.has_type();
+    let mut take = |name: &str| {
+        let index = draft.flat.iter().position(|(key, _)| key == name)?;
+        Some(draft.flat.remove(index).1).filter(|value| !value.is_null())
+    };
+    let received = take("received")
+        .or_else(|| take("tst"))
+        .map(|time| read_time(&time, zone, near))
+        .transpose();
+    let received = received.map_err(|reason| format!("its arrival time {reason}"))?;
+    let topic = if is_event { None } else { take("topic") };
+    match topic.and_then(|topic| topic.to_text()) {
+        Some(topic) => Ok(Line::Capture(Message {
+            received: received
+                .or(near)
+                .ok_or("the message has no \"tst\", and no line before it has a time")?,
+            topic,
+            payload: take("payload").unwrap_or_default().to_string().into(),
+            retained: take("retain")
+                .is_some_and(|retain| retain.is_true() || retain == Value::from(1)),
+        })),
+        None if len > MAX_MESSAGE => Err(too_large(len as u64)),
+        None => Ok(Line::Event(draft, received)),
+    }
+}

@@ -1,0 +1,141 @@
+//! Messages in, events out: formats, times, source mappings and duplicates.
+
+mod cbor;
+mod draft;
+mod json;
+mod line;
+mod mapping;
+mod payload;
+mod time;
+
+use std::sync::Arc;
+
+pub use draft::{Accepted, Arrival, Draft, Received};
+pub use line::{Line, read_line};
+pub use payload::excerpt;
+pub use time::read_time;
+
+use crate::config::{Format, SiteModel, Source, Stability};
+use crate::model::{Event, MAX_MESSAGE, Message, Recent, Text, Time, Value, topic};
+
+/// How many ids are sure to be remembered: ten minutes of 800 events a second, in 35 MB at most.
+const REMEMBERED_IDS: usize = 450_000;
+
+/// For how many topics `changed` is sure to remember the last value.
+const REMEMBERED_TOPICS: usize = 100_000;
+
+/// How one configuration reads messages.
+#[derive(Debug)]
+pub struct Readers {
+    own_prefix: String,
+    sources: Vec<Source>,
+    site: Arc<SiteModel>,
+    stability: Stability,
+}
+
+impl Readers {
+    /// The readers of a gateway's own `in/#` and of its sources.
+    pub fn new(
+        gateway: &str,
+        sources: Vec<Source>,
+        site: Arc<SiteModel>,
+        stability: Stability,
+    ) -> Self {
+        Self { own_prefix: topic::prefix(gateway), sources, site, stability }
+    }
+
+    /// Whether a topic is `in/#`, and whether sources may read it, as they may not the outputs.
+    fn classify(&self, topic: &str) -> (bool, bool) {
+        let own = topic
+            .strip_prefix(&self.own_prefix)
+            .map(|rest| rest == "in" || rest.starts_with("in/"));
+        (own == Some(true), own != Some(false))
+    }
+}
+
+/// Turns messages into events, and remembers what it needs of earlier ones.
+#[derive(Debug)]
+pub struct Ingest {
+    readers: Readers,
+    last_values: mapping::LastValues,
+    /// The arrival of the first event with each source and id, by their hash.
+    seen: Recent<[u8; 16], Time>,
+}
+
+impl Ingest {
+    /// An ingest that has seen nothing.
+    pub fn new(readers: Readers) -> Self {
+        Self {
+            readers,
+            last_values: Recent::new(REMEMBERED_TOPICS),
+            seen: Recent::new(REMEMBERED_IDS),
+        }
+    }
+
+    /// Reads further messages by another configuration.
+    pub fn configure(&mut self, readers: Readers) {
+        self.readers = readers;
+    }
+
+    /// The site model in force.
+    pub fn site(&self) -> &Arc<SiteModel> {
+        &self.readers.site
+    }
+
+    /// Adds the events in a message to `drafts`, or for each the reason why it cannot be read.
+    pub fn read(&mut self, message: &Message, drafts: &mut Vec<Result<Draft, String>>) {
+        let (own, open) = self.readers.classify(&message.topic);
+        if own && !message.retained {
+            match payload::decode(&message.payload, Format::Auto) {
+                Ok(None) => {}
+                Ok(Some(Value::List(items))) => drafts.extend(items.iter().map(Draft::from_value)),
+                Ok(Some(value)) => drafts.push(Draft::from_value(&value)),
+                Err(reason) => drafts.push(Err(reason)),
+            }
+        }
+        for source in self.readers.sources.iter().filter(|_| open) {
+            let Some(captures) = mapping::captures(source, &message.topic) else { continue };
+            let applied = mapping::apply(
+                source,
+                message,
+                &captures,
+                &self.readers.site,
+                &mut self.last_values,
+                drafts,
+            );
+            if let Some(reason) = applied.err().filter(|_| source.retained || !message.retained) {
+                drafts.push(Err(format!("sources.{}: {reason}", source.name)));
+            }
+        }
+    }
+
+    /// Checks a draft and fills in what it lacks.
+    pub fn complete(&self, draft: &mut Draft, arrival: Arrival) -> Result<Accepted, String> {
+        draft.complete(arrival, &self.readers.site, self.readers.stability.max_ahead)
+    }
+
+    /// Whether an event with this source and id has come lately. If not, now it has.
+    pub fn is_duplicate(&mut self, event: &Event, received: Time) -> bool {
+        if event.id.is_empty() {
+            return false;
+        }
+        let remember = self.readers.stability.remember;
+        let name = identity(&event.source, &event.id);
+        self.seen.age(received, remember);
+        let duplicate = self.seen.get(&name).is_some_and(|first| received - *first <= remember);
+        if !duplicate {
+            self.seen.insert(name, received);
+        }
+        duplicate
+    }
+}
+
+fn identity(source: &Text, id: &Text) -> [u8; 16] {
+    use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
+    xxh3_128_with_seed(id.as_bytes(), xxh3_64(source.as_bytes())).to_le_bytes()
+}
+
+/// Why a message of this length is rejected.
+pub fn too_large(len: u64) -> String {
+    format!("it has {len} bytes, and the limit is {} MiB", MAX_MESSAGE >> 20)
+}

@@ -1,0 +1,115 @@
+//! The stream, and the packed batches of it that plugins get.
+
+use std::sync::Arc;
+
+use super::{Event, Time};
+
+/// An event from a device.
+#[derive(Clone, Debug)]
+pub struct Input {
+    /// The event.
+    pub event: Arc<Event>,
+    /// Its device or source speaks only when something is wrong.
+    pub alarm: bool,
+}
+
+/// A place in stream order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct StreamPlace {
+    /// The time.
+    pub time: Time,
+    /// 0 for an input, and else its rule's place by depth and name, from 1.
+    pub rank: u32,
+    /// Its place among those of that time and rank.
+    pub order: u64,
+}
+
+impl StreamPlace {
+    /// The place of a deadline: after every event of its time.
+    pub fn deadline(time: Time) -> Self {
+        Self { time, rank: u32::MAX, order: u64::MAX }
+    }
+}
+
+/// A part of a batch's bytes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Span {
+    /// Its first byte.
+    pub start: u32,
+    /// Its length.
+    pub len: u32,
+}
+
+/// What an entry of a batch is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum EntryKind {
+    /// An event that met a selector.
+    #[default]
+    Event,
+    /// The rule starts.
+    Start,
+    /// A context has changed.
+    Context,
+    /// The site model has changed.
+    Site,
+}
+
+/// What the gateway knows of an event.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs, reason = "each is the flag of that name in the WIT")]
+pub struct Marks {
+    pub late: bool,
+    pub early: bool,
+    pub derived: bool,
+    pub alarm: bool,
+}
+
+/// One step of the stream: the WIT's `input`.
+#[derive(Clone, Copy, Debug, Default)]
+#[allow(missing_docs, reason = "each is the field of that name in the WIT")]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub marks: Marks,
+    pub place: StreamPlace,
+    pub selectors: u64,
+    pub key: Span,
+    pub thing: Span,
+    pub values: Span,
+    pub event: Span,
+}
+
+/// What a plugin gets in one call.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    /// The steps, in stream order.
+    pub entries: Vec<Entry>,
+    /// What they point into.
+    pub bytes: Vec<u8>,
+    /// The time to move to afterwards.
+    pub through: Time,
+}
+
+impl Batch {
+    /// A full batch has spread the cost of its call, and still fits in a processor's cache.
+    pub fn is_full(&self) -> bool {
+        self.entries.len() >= 256 || self.bytes.len() >= 256 << 10
+    }
+
+    /// Roughly how much memory it takes.
+    pub fn size(&self) -> usize {
+        size_of::<Self>() + self.entries.capacity() * size_of::<Entry>() + self.bytes.capacity()
+    }
+
+    /// Appends what `write` writes.
+    #[inline]
+    pub fn append(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Span {
+        let start = self.bytes.len();
+        write(&mut self.bytes);
+        Span { start: start as u32, len: (self.bytes.len() - start) as u32 }
+    }
+
+    /// A batch of some of its entries.
+    pub fn part(&self, entries: std::ops::Range<usize>, through: Time) -> Self {
+        Self { entries: self.entries[entries].to_vec(), bytes: self.bytes.clone(), through }
+    }
+}

@@ -1,0 +1,193 @@
+//! The traits through which plugins are called. `wit/plugin.wit` says what each part means.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::{Batch, ContextReader, Event, Key, Map, Text, Time, Value};
+
+/// What a plugin saved, in chunks.
+pub type SavedState = Vec<Vec<u8>>;
+
+/// Starts one rule or filter in an instance of its own, afresh or from saved state.
+pub type Starter<Needs, Outcome> =
+    Box<dyn Fn(Option<&SavedState>) -> Result<Box<dyn Running<Needs, Outcome>>, StartError> + Send>;
+
+/// A plugin trapped, ran out of time or memory, or broke the contract. Its instance is spoilt.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Fault(pub String);
+
+/// Why a plugin did not start.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StartError {
+    /// It cannot take a setting.
+    #[error("{message}")]
+    Setting {
+        /// Which.
+        key: String,
+        /// Why.
+        message: String,
+        /// Where in its text.
+        span: Option<Range<usize>>,
+    },
+    /// It cannot read the saved state.
+    #[error("the plugin cannot read its saved state")]
+    UnreadableState,
+    /// It failed.
+    #[error("the plugin failed to start: {0}")]
+    Fault(#[from] Fault),
+}
+
+/// A running rule, with [`PatternNeeds`] and [`Progress`], or a running filter, with
+/// [`FilterNeeds`] and [`Verdicts`].
+pub trait Running<Needs, Outcome>: Send {
+    /// What it wants of the gateway.
+    fn needs(&mut self) -> Result<Needs, Fault>;
+
+    /// Gives it a batch. `contexts` is what it may read meanwhile.
+    fn feed(&mut self, batch: &Batch, contexts: &mut ContextReader) -> Result<Outcome, Fault>;
+
+    /// Its state.
+    fn save(&mut self) -> Result<SavedState, Fault>;
+}
+
+/// The key that events have when the configuration has no `by`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each is named for what it keys by")]
+pub enum DefaultKey {
+    All,
+    Thing,
+    Source,
+    Subject,
+    TypeAndThing,
+}
+
+/// Events that a plugin wants.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wanted {
+    /// A selector, or none for the configuration's `on`.
+    pub text: Option<String>,
+    /// Whether late events meet it even where the rule ignores them.
+    pub even_late: bool,
+}
+
+/// What a rule wants of the gateway.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each is the field of that name in the WIT")]
+pub struct PatternNeeds {
+    pub selectors: Vec<Wanted>,
+    pub values: Vec<String>,
+    pub key: DefaultKey,
+    pub accepts_late: bool,
+    pub names: Vec<Text>,
+    pub reads_contexts: Vec<Text>,
+    pub watches_contexts: bool,
+    pub sets_contexts: Vec<Text>,
+    pub emits: Vec<Text>,
+    pub ends: bool,
+    pub only_selects: bool,
+    pub can_be_immediate: bool,
+}
+
+/// What a filter wants of the gateway.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[allow(missing_docs, reason = "each is the field of that name in the WIT")]
+pub struct FilterNeeds {
+    pub values: Vec<String>,
+    pub key: DefaultKey,
+    pub accepts_late: bool,
+}
+
+/// What a rule made of a batch.
+#[derive(Debug, Default)]
+pub struct Progress {
+    /// Its reports, in order.
+    pub reports: Vec<Report>,
+    /// How many inputs it took, if it stopped early.
+    pub stopped_after: Option<usize>,
+    /// When it next has something to do.
+    pub deadline: Option<Time>,
+    /// How much it let go because of its limits.
+    pub evicted: u32,
+}
+
+/// Whether a report has an end, or is one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ReportKind {
+    /// It has none.
+    Moment,
+    /// It has one.
+    Begin,
+    /// It is one.
+    End,
+}
+
+/// An event as templates read it.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// The event.
+    pub event: Arc<Event>,
+    /// The time that it is read with.
+    pub time: Time,
+}
+
+/// An event of a plugin's own.
+#[derive(Clone, Debug)]
+pub struct OwnEvent {
+    /// Its type.
+    pub kind: Text,
+    /// The fields that differ from the report's.
+    pub fields: Map,
+    /// Its data.
+    pub data: Map,
+}
+
+/// A value that a plugin gives a context.
+#[derive(Clone, Debug)]
+pub struct OwnContext {
+    /// The context.
+    pub name: Text,
+    /// Which of its values, or null.
+    pub key: Value,
+    /// The value.
+    pub value: Value,
+}
+
+/// Something that a rule found.
+#[derive(Clone, Debug)]
+#[allow(missing_docs, reason = "each is the field of that name in the WIT")]
+pub struct Report {
+    pub kind: ReportKind,
+    pub time: Time,
+    pub key: Key,
+    pub input: Option<usize>,
+    pub causes: Arc<[Arc<Event>]>,
+    pub causes_omitted: u64,
+    pub current: Option<Binding>,
+    pub events: Vec<(Text, Binding)>,
+    pub values: Map,
+    pub fields: Map,
+    pub own_events: Vec<OwnEvent>,
+    pub own_contexts: Vec<OwnContext>,
+    pub uncertain: bool,
+}
+
+/// What a filter says of one event.
+#[derive(Clone, Debug)]
+pub enum Verdict {
+    /// It goes on as it is.
+    Pass,
+    /// No stable rule sees it.
+    Drop,
+    /// It goes on with these values set, and then these removed.
+    Rewrite(Map, Vec<Text>),
+}
+
+/// What a filter made of a batch.
+#[derive(Debug, Default)]
+pub struct Verdicts {
+    /// One for each input.
+    pub each: Vec<Verdict>,
+    /// How much it let go because of its limits.
+    pub evicted: u32,
+}
