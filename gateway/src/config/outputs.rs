@@ -98,6 +98,15 @@ impl Outputs {
             .collect()
     }
 
+    /// The aggregates in its templates, each once, as they are written.
+    pub fn aggregates(&self) -> std::collections::BTreeSet<Text> {
+        self.expressions()
+            .into_iter()
+            .flat_map(Expr::aggregates)
+            .map(|aggregate| aggregate.text.clone())
+            .collect()
+    }
+
     /// The selectors that clear its alert.
     pub fn clear(&self) -> &[Selector] {
         self.alert.as_ref().map_or(&[], |alert| &alert.clear)

@@ -1,0 +1,248 @@
+//! Takes a rule's plugin through a batch: calls it until it is done, holds it to the contract, and
+//! goes round an input at which it fails.
+
+use super::guard::{Guarded, SWITCHED_OFF};
+use super::slice::Slice;
+use crate::model::plugin::{Fault, PatternNeeds, Progress, Report};
+use crate::model::{Batch, Duration, Entry, EntryKind, Notice, StreamPlace, Text, Time};
+
+/// How often a plugin may stop early without having moved on. Stopping for every thousand
+/// reports, it gets through all the keys that a rule may hold in far fewer calls.
+const MOST_STALLS: usize = 1_000;
+
+/// The plugin of one rule.
+pub struct Caller {
+    /// As in `rules.overheat`.
+    name: Text,
+    /// None once it is switched off.
+    plugin: Option<Guarded<PatternNeeds, Progress>>,
+    declared: Declared,
+    /// When it next has something to do.
+    pub deadline: Option<Time>,
+}
+
+/// What a plugin said that its reports may make.
+pub struct Declared {
+    pub emits: Vec<Text>,
+    pub contexts: Vec<Text>,
+}
+
+/// What a plugin made of a slice so far.
+pub struct Harvest {
+    /// Each with the index of its input among all that the plugin got in the slice.
+    pub reports: Vec<Report>,
+    pub evicted: bool,
+    /// The time before which it may not report any more.
+    floor: Time,
+}
+
+impl Harvest {
+    pub fn new(slice: &Slice) -> Self {
+        Self { reports: Vec::new(), evicted: false, floor: slice.from }
+    }
+}
+
+/// What is left of a batch when the plugin fails.
+struct Failed {
+    rest: Batch,
+    /// The index of its first input.
+    first: usize,
+    fault: Fault,
+}
+
+impl Caller {
+    pub fn new(name: Text, plugin: Guarded<PatternNeeds, Progress>, declared: Declared) -> Self {
+        Self { name, plugin: Some(plugin), declared, deadline: None }
+    }
+
+    /// Takes over the state of the rule that this one replaces, if the plugin can read it.
+    pub fn succeed(&mut self, old: &mut Self) -> bool {
+        let kept = self
+            .plugin
+            .as_mut()
+            .zip(old.plugin.as_mut())
+            .is_some_and(|(new, old)| new.succeed(old));
+        self.deadline = old.deadline.filter(|_| kept);
+        kept
+    }
+
+    /// Gives the plugin a batch whose first input has the index `first`.
+    pub fn call(&mut self, batch: Batch, first: usize, slice: &mut Slice, harvest: &mut Harvest) {
+        let through = batch.through;
+        if let Err(Failed { rest, first, .. }) = self.complete(batch, first, slice, harvest) {
+            for (index, entry) in rest.entries.iter().enumerate() {
+                let before =
+                    if slice.in_order() { entry.place.time - Duration::TICK } else { through };
+                self.move_to(before, slice, harvest);
+                if let Err(failed) = self.complete(
+                    rest.part(index..index + 1, before),
+                    first + index,
+                    slice,
+                    harvest,
+                ) {
+                    self.blame(
+                        failed.fault,
+                        entry.place.time,
+                        "it goes on without that event",
+                        slice,
+                    );
+                }
+            }
+            self.move_to(through, slice, harvest);
+        }
+        if let Some(Err(fault)) = self.plugin.as_mut().map(Guarded::tidy) {
+            self.blame(fault, through, "its state could not be saved", slice);
+        }
+    }
+
+    /// A deadline cannot be gone round, so a fault at one starts the rule again.
+    fn move_to(&mut self, through: Time, slice: &mut Slice, harvest: &mut Harvest) {
+        while let Some(time) = self.deadline.filter(|deadline| *deadline <= through) {
+            let Err(failed) =
+                self.complete(Batch { through: time, ..Batch::default() }, 0, slice, harvest)
+            else {
+                continue;
+            };
+            self.deadline = None;
+            self.plugin.iter_mut().for_each(Guarded::forget);
+            self.blame(
+                failed.fault,
+                time,
+                "it starts again, without what it was waiting for",
+                slice,
+            );
+            let start = Entry {
+                kind: EntryKind::Start,
+                place: StreamPlace::deadline(time),
+                ..Entry::default()
+            };
+            let restart = Batch { entries: vec![start], bytes: Vec::new(), through: time };
+            // Whatever it reports on starting is at no input of the slice.
+            if let Err(failed) = self.complete(restart, 0, slice, &mut Harvest::new(slice)) {
+                self.blame(failed.fault, time, "it could not start again", slice);
+            }
+        }
+    }
+
+    fn complete(
+        &mut self,
+        mut batch: Batch,
+        mut first: usize,
+        slice: &Slice,
+        harvest: &mut Harvest,
+    ) -> Result<(), Failed> {
+        let Some(plugin) = &mut self.plugin else { return Ok(()) };
+        let mut stalls = 0;
+        loop {
+            let (mut rest, mut floor) = (None, harvest.floor);
+            let check = |batch: &Batch, progress: &Progress| {
+                self.declared.check(progress)?;
+                floor = check_times(batch, progress, slice.in_order().then_some(floor))?
+                    .unwrap_or(floor);
+                stalls = if progress.stopped_after == Some(0) && floor == harvest.floor {
+                    stalls + 1
+                } else {
+                    0
+                };
+                rest = progress
+                    .stopped_after
+                    .map(|taken| (taken, batch.part(taken..batch.entries.len(), batch.through)));
+                if stalls > MOST_STALLS {
+                    Err(Fault("it keeps stopping without moving on".to_owned()))
+                } else {
+                    Ok(())
+                }
+            };
+            let progress = plugin
+                .feed(batch, &slice.shared.contexts, check)
+                .map_err(|(rest, fault)| Failed { rest, first, fault })?;
+            self.deadline = progress.deadline;
+            harvest.floor = floor;
+            harvest.evicted |= progress.evicted > 0;
+            harvest.reports.extend(
+                progress.reports.into_iter().map(|report| Report {
+                    input: report.input.map(|index| first + index),
+                    ..report
+                }),
+            );
+            let Some((taken, rest)) = rest else { return Ok(()) };
+            (batch, first) = (rest, first + taken);
+        }
+    }
+
+    fn blame(&mut self, Fault(cause): Fault, at: Time, loss: &'static str, slice: &mut Slice) {
+        let off = self.plugin.as_mut().is_some_and(Guarded::blame);
+        if off {
+            (self.plugin, self.deadline) = (None, None);
+        }
+        slice.notice(Notice::Fault {
+            name: self.name.clone(),
+            at,
+            cause,
+            loss: if off { SWITCHED_OFF } else { loss },
+        });
+    }
+}
+
+impl Declared {
+    /// The order of the rules rests on what each said that it makes.
+    fn check(&self, progress: &Progress) -> Result<(), Fault> {
+        let undeclared = progress.reports.iter().find_map(|report| {
+            let kinds = report
+                .own_events
+                .iter()
+                .map(|event| &event.kind)
+                .filter(|kind| !self.emits.contains(kind));
+            kinds
+                .chain(
+                    report
+                        .own_contexts
+                        .iter()
+                        .map(|context| &context.name)
+                        .filter(|name| !self.contexts.contains(name)),
+                )
+                .next()
+        });
+        undeclared.map_or(Ok(()), |name| {
+            Err(Fault(format!("it made {name:?}, which is not among its needs")))
+        })
+    }
+}
+
+/// Checks that a plugin kept to the time that it was given. For a batch in order, no report may be
+/// before `floor`, and the time of the last is returned.
+fn check_times(
+    batch: &Batch,
+    progress: &Progress,
+    mut floor: Option<Time>,
+) -> Result<Option<Time>, Fault> {
+    let broken = |how: &str| Err(Fault(how.to_owned()));
+    match (progress.stopped_after, progress.deadline) {
+        (Some(taken), _) if taken > batch.entries.len() => {
+            return broken("it stopped after more inputs than it had");
+        }
+        (None, Some(deadline)) if deadline <= batch.through => {
+            return broken("its next deadline is one that has passed");
+        }
+        _ => {}
+    }
+    let reached =
+        batch.entries.last().map_or(batch.through, |last| batch.through.max(last.place.time));
+    for report in &progress.reports {
+        let at = match report.input.map(|index| batch.entries.get(index)) {
+            Some(None) => return broken("it reported at an input that it never had"),
+            Some(Some(entry)) => entry.place.time,
+            None => report.time,
+        };
+        if report.time > reached {
+            return broken("it reported in the future");
+        }
+        if floor.is_some_and(|floor| report.time < floor || report.time != at) {
+            return broken(
+                "it reported in the past: a report has the time of its input or its deadline",
+            );
+        }
+        floor = floor.map(|_| report.time);
+    }
+    Ok(floor)
+}

@@ -1,0 +1,145 @@
+//! Keeps a plugin's fault from costing more than the event that caused it.
+//!
+//! A trap spoils an instance. So a guard keeps the plugin's last saved state and the batches that
+//! it has had since, and from those builds a new instance that stands where the old one did.
+
+use std::sync::Arc;
+
+use crate::config::{Checked, PluginUse};
+use crate::model::plugin::{Fault, Running, SavedState, StartError, Starter};
+use crate::model::{Batch, ContextReader, Contexts, Value};
+
+/// The state is saved again when the batches since take this many times its size, so that saving
+/// costs a small part of what feeding does.
+const LOG_PER_STATE: usize = 4;
+
+/// Below this many bytes of batches, saving is not worth a call.
+const LEAST_LOG: usize = 16 << 10;
+
+/// A plugin is switched off at this many faults that it has not made up for.
+const MOST_FAULTS: usize = 10;
+
+/// It makes up for a fault by taking this many inputs without one.
+const INPUTS_PER_FAULT: usize = 100;
+
+/// What a fault costs when it is one too many.
+pub const SWITCHED_OFF: &str = "it has failed too often and is switched off";
+
+/// A running plugin that can be put back.
+pub struct Guarded<Needs, Outcome> {
+    starter: Starter<Needs, Outcome>,
+    /// None from a fault until it is needed again.
+    running: Option<Box<dyn Running<Needs, Outcome>>>,
+    saved: Option<SavedState>,
+    log: Vec<(Batch, Vec<Value>)>,
+    /// The bytes that may still be logged before the next save.
+    log_room: usize,
+    /// The inputs that it must take to have made up for all its faults.
+    debt: usize,
+}
+
+impl<Needs, Outcome> Guarded<Needs, Outcome> {
+    /// Starts a plugin and asks for its needs.
+    pub fn start(starter: Starter<Needs, Outcome>, uses: &PluginUse) -> Checked<(Self, Needs)> {
+        let started = starter(None).and_then(|mut running| Ok((running.needs()?, running)));
+        let (needs, running) = started.map_err(|error| match error {
+            StartError::Setting { key, message, span } => uses.setting_error(&key, &message, span),
+            other => uses.plugin_place.error(other),
+        })?;
+        Ok((
+            Self {
+                starter,
+                running: Some(running),
+                saved: None,
+                log: Vec::new(),
+                log_room: LEAST_LOG,
+                debt: 0,
+            },
+            needs,
+        ))
+    }
+
+    /// Gives the plugin a batch. If it fails, or `check` finds fault with what it made, it is as
+    /// if it had never had the batch, which is handed back.
+    pub fn feed(
+        &mut self,
+        batch: Batch,
+        contexts: &Arc<Contexts>,
+        check: impl FnOnce(&Batch, &Outcome) -> Result<(), Fault>,
+    ) -> Result<Outcome, (Batch, Fault)> {
+        let mut reader = ContextReader::new(contexts);
+        let fed = self.with_running(|running| {
+            running
+                .feed(&batch, &mut reader)
+                .and_then(|outcome| check(&batch, &outcome).map(|()| outcome))
+        });
+        let outcome = match fed {
+            Ok(outcome) => outcome,
+            Err(fault) => return Err((batch, fault)),
+        };
+        let answers = reader.into_answers();
+        self.debt = self.debt.saturating_sub(batch.entries.len());
+        self.log_room =
+            self.log_room.saturating_sub(batch.size() + size_of_val(answers.as_slice()));
+        self.log.push((batch, answers));
+        Ok(outcome)
+    }
+
+    /// Saves the plugin's state if it is time to.
+    pub fn tidy(&mut self) -> Result<(), Fault> {
+        if self.log_room > 0 {
+            return Ok(());
+        }
+        self.log_room = LEAST_LOG;
+        let saved = self.with_running(|running| running.save())?;
+        self.rest_on(Some(saved));
+        Ok(())
+    }
+
+    /// Takes over the state of another instance, if this plugin can read it.
+    pub fn succeed(&mut self, old: &mut Self) -> bool {
+        let Ok(saved) = old.with_running(|running| running.save()) else { return false };
+        let Ok(running) = (self.starter)(Some(&saved)) else { return false };
+        self.running = Some(running);
+        self.rest_on(Some(saved));
+        true
+    }
+
+    /// Drops the plugin's state.
+    pub fn forget(&mut self) {
+        self.running = None;
+        self.rest_on(None);
+    }
+
+    /// Counts a fault against the plugin, and says whether that was one too many.
+    pub fn blame(&mut self) -> bool {
+        self.debt += INPUTS_PER_FAULT;
+        self.debt > (MOST_FAULTS - 1) * INPUTS_PER_FAULT
+    }
+
+    fn rest_on(&mut self, saved: Option<SavedState>) {
+        self.log_room =
+            LEAST_LOG.max(LOG_PER_STATE * saved.iter().flatten().map(Vec::len).sum::<usize>());
+        self.log.clear();
+        self.saved = saved;
+    }
+
+    fn with_running<T>(
+        &mut self,
+        call: impl FnOnce(&mut dyn Running<Needs, Outcome>) -> Result<T, Fault>,
+    ) -> Result<T, Fault> {
+        let mut running = self.running.take().map_or_else(|| self.rebuild(), Ok)?;
+        let result = call(&mut *running)?;
+        self.running = Some(running);
+        Ok(result)
+    }
+
+    fn rebuild(&self) -> Result<Box<dyn Running<Needs, Outcome>>, Fault> {
+        let mut running =
+            (self.starter)(self.saved.as_ref()).map_err(|error| Fault(error.to_string()))?;
+        for (batch, answers) in &self.log {
+            running.feed(batch, &mut ContextReader::repeating(answers.clone()))?;
+        }
+        Ok(running)
+    }
+}

@@ -1,0 +1,193 @@
+//! Events and time in, outputs out.
+//!
+//! The engine takes a slice of the stream through the filters and then through the rules in order
+//! of depth, and merges what they make into stream order. Where slices are cut never shows.
+
+mod alerts;
+mod caller;
+mod depth;
+mod filter;
+mod guard;
+mod ids;
+mod index;
+mod listener;
+mod reporter;
+mod rule;
+mod rules;
+mod slice;
+mod template_scope;
+mod window;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use filter::Filter;
+pub use rule::Started;
+use rules::Rules;
+use slice::{Flowing, Shared, Slice, Timing};
+pub use window::Window;
+
+use crate::config::{Checked, ConfigError, SiteModel};
+use crate::model::{Alert, Duration, Event, Input, Output, StreamPlace, Text, Time};
+
+/// The filters and rules of a configuration, running.
+pub struct Engine {
+    shared: Shared,
+    filters: Vec<Filter>,
+    rules: Rules,
+    /// Everything up to and including this time has been done.
+    through: Time,
+    /// The rules start with the first event that is on time, and it has not come.
+    unstarted: bool,
+    /// What immediate rules made ahead of the watermark.
+    early: BTreeMap<StreamPlace, Flowing>,
+}
+
+impl Engine {
+    /// An engine whose rules, which are given in order of name, have not started.
+    pub fn new(
+        gateway: Text,
+        site: Arc<SiteModel>,
+        filters: Vec<Filter>,
+        rules: Vec<Started>,
+        warnings: &mut Vec<ConfigError>,
+    ) -> Checked<Self> {
+        let own_source = format!("weir/{gateway}").into();
+        let shared = Shared {
+            gateway,
+            own_source,
+            site,
+            contexts: Arc::default(),
+            ids: ids::Ids::default(),
+            order: 0,
+        };
+        Ok(Self {
+            shared,
+            filters,
+            rules: Rules::new(rules, warnings)?,
+            through: Time::MIN,
+            unstarted: true,
+            early: BTreeMap::new(),
+        })
+    }
+
+    /// Starts the rules that have not started, at a time that the engine has not passed.
+    pub fn start(&mut self, time: Time) {
+        self.unstarted = false;
+        for index in 0..self.rules.list.len() {
+            if let Some((_, when)) = &mut self.rules.list[index].news {
+                when.get_or_insert(time);
+            }
+            self.rules.schedule(index);
+        }
+    }
+
+    /// Takes over from the engine of an earlier configuration. A rule that is not touched keeps its
+    /// state, and an alert that nothing could clear any more is cleared.
+    pub fn succeed(&mut self, mut old: Self, outputs: &mut Vec<Output>) {
+        let site_changed = self.shared.site != old.shared.site;
+        self.filters.iter_mut().for_each(|filter| filter.succeed(&mut old.filters));
+        let mut by_name: BTreeMap<_, _> =
+            old.rules.list.into_iter().map(|rule| (rule.reporter.name.clone(), rule)).collect();
+        for rule in &mut self.rules.list {
+            if let Some(old) = by_name.get_mut(&rule.reporter.name) {
+                rule.succeed(old, site_changed);
+            }
+        }
+        (self.shared.contexts, self.shared.ids, self.shared.order) =
+            (old.shared.contexts, old.shared.ids, old.shared.order);
+        (self.through, self.early) = (old.through, old.early);
+
+        let now = self.through + Duration::TICK;
+        let mut slice =
+            Slice::new(&mut self.shared, Timing::InOrder, now, self.through, Vec::new());
+        for rule in by_name.values_mut() {
+            while rule.reporter.alerts.clear_oldest(now, 0, &mut slice) {}
+        }
+        slice.finish(outputs);
+        self.start(now);
+    }
+
+    /// The first time at which there is something to do, though no event comes.
+    pub fn deadline(&self) -> Option<Time> {
+        self.rules
+            .deadline()
+            .into_iter()
+            .chain(self.early.keys().next().map(|place| place.time))
+            .min()
+    }
+
+    /// Each active alert, with its `alert.raised` event.
+    pub fn active_alerts(&self) -> impl Iterator<Item = (&Alert, Event)> {
+        self.rules.list.iter().flat_map(|rule| rule.reporter.alerts.active())
+    }
+
+    /// The latest `context.*` event of each value, in no order.
+    pub fn contexts(&self) -> impl Iterator<Item = &Arc<Event>> {
+        self.shared.contexts.announcements()
+    }
+
+    /// Takes all the inputs that are left up to `through`, in stream order, and moves to that time.
+    pub fn advance(&mut self, inputs: &mut Vec<Input>, through: Time, outputs: &mut Vec<Output>) {
+        if let Some(first) = inputs.first().filter(|_| self.unstarted) {
+            self.start(first.event.time);
+        }
+        let mut events = Vec::new();
+        for mut input in inputs
+            .drain(..)
+            .filter(|input| !self.filters.is_empty() || self.rules.stable.wants(&input.event.kind))
+        {
+            self.shared.identify(&mut input, true);
+            events.push(Flowing::input(input, self.shared.next_order()));
+        }
+        let mut slice = Slice::new(
+            &mut self.shared,
+            Timing::InOrder,
+            self.through + Duration::TICK,
+            through,
+            events,
+        );
+        self.filters.iter_mut().for_each(|filter| filter.apply(&mut slice));
+        while let Some(due) = self.early.first_entry().filter(|early| early.key().time <= through) {
+            slice.events.push(due.remove());
+        }
+        self.rules.run(&mut slice, false);
+        slice.finish(outputs);
+        self.through = through;
+    }
+
+    /// Whether an immediate rule may want an input of this type.
+    #[inline]
+    pub fn wants_on_arrival(&self, kind: &str) -> bool {
+        self.rules.immediate.wants(kind)
+    }
+
+    /// Gives immediate rules an input that is ahead of the watermark.
+    pub fn take_early(&mut self, input: &mut Input, outputs: &mut Vec<Output>) {
+        self.shared.identify(input, false);
+        let events = vec![Flowing::input(input.clone(), self.shared.next_order())];
+        let mut slice =
+            Slice::new(&mut self.shared, Timing::Early, Time::MIN, self.through, events);
+        self.rules.run(&mut slice, true);
+        self.early.extend(slice.events.drain(1..).map(|flowing| (flowing.place, flowing)));
+        slice.finish(outputs);
+    }
+
+    /// Gives a late input to the rules that take it.
+    pub fn take_late(&mut self, mut input: Input, outputs: &mut Vec<Output>) {
+        Arc::make_mut(&mut input.event).late = true;
+        self.shared.identify(&mut input, false);
+        outputs.push(Output::Late(input.event.clone()));
+        for on_arrival in [true, false] {
+            let events = vec![Flowing::input(input.clone(), self.shared.next_order())];
+            let mut slice =
+                Slice::new(&mut self.shared, Timing::Late, Time::MIN, self.through, events);
+            self.filters
+                .iter_mut()
+                .filter(|_| !on_arrival)
+                .for_each(|filter| filter.apply(&mut slice));
+            self.rules.run(&mut slice, on_arrival);
+            slice.finish(outputs);
+        }
+    }
+}

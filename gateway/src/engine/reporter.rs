@@ -1,0 +1,336 @@
+//! Makes of a rule's reports what its configuration says: events, contexts and alerts.
+
+use std::sync::Arc;
+
+use weir_expr::{Field, Fields, Schedule, Scope, Site, Template};
+
+use super::alerts::Alerts;
+use super::rule::{Reminder, context_type};
+use super::slice::{ContextWrite, Flowing, Shared, Slice};
+use super::template_scope::TemplateScope;
+use crate::config::{Limits, Outputs};
+use crate::model::plugin::{OwnContext, Report, ReportKind};
+use crate::model::{
+    Event, Key, Map, Notice, Origin, Position, Recent, StreamPlace, Text, Time, Value,
+};
+
+/// Of more causes than this, an output lists the first and the last half.
+const MOST_CAUSES: usize = 64;
+
+/// The input or deadline at which a report was made.
+#[derive(Debug)]
+pub struct Trigger {
+    pub place: StreamPlace,
+    pub event: Option<Arc<Event>>,
+}
+
+impl Trigger {
+    pub fn at(flowing: &Flowing) -> Self {
+        Self { place: flowing.place, event: Some(flowing.event.clone()) }
+    }
+}
+
+/// An output but for its type and id, with the events that its causes name.
+#[derive(Clone, Debug)]
+pub struct Blank {
+    pub event: Event,
+    pub causes: Arc<[Arc<Event>]>,
+}
+
+impl Blank {
+    /// The same fields and data at another time, for another reason.
+    pub fn again(&self, time: Time, cause: Option<&Arc<Event>>) -> Self {
+        let ids = cause.iter().map(|cause| cause.id.clone()).collect();
+        let event =
+            Event { time, causes: ids, causes_omitted: 0, uncertain: false, ..self.event.clone() };
+        Self { event, causes: cause.cloned().into_iter().collect() }
+    }
+}
+
+/// A report with its templates filled in.
+#[derive(Debug)]
+struct Filled {
+    blank: Blank,
+    /// The values of the rule's `data`.
+    data: Map,
+    /// Those of its `subject` and `zone`, if it has them.
+    fields: Map,
+    context: Option<FilledContext>,
+    message: Option<Text>,
+}
+
+#[derive(Debug)]
+struct FilledContext {
+    name: Text,
+    key: Value,
+    value: Value,
+    otherwise: Option<Value>,
+}
+
+/// The outputs of one rule.
+pub struct Reporter {
+    pub name: Text,
+    /// Its place among the rules, from 1.
+    pub rank: u32,
+    pub outputs: Outputs,
+    /// The names under which its reports hold events.
+    pub names: Vec<Text>,
+    pub alerts: Alerts,
+    during: Option<Schedule>,
+    limits: Limits,
+    /// The latest report of each key whose end is still to come.
+    begun: Recent<Key, Box<Filled>>,
+    /// The moment of the latest report, and how many there were at it.
+    moment: (StreamPlace, u32),
+    floods: Reminder,
+}
+
+impl Reporter {
+    pub fn new(
+        name: Text,
+        outputs: Outputs,
+        during: Option<Schedule>,
+        names: Vec<Text>,
+        limits: Limits,
+    ) -> Self {
+        let alerts = Alerts::new(&outputs, limits.keys as usize);
+        let begun = Recent::new(limits.keys as usize);
+        Self {
+            name,
+            rank: 0,
+            outputs,
+            names,
+            alerts,
+            during,
+            limits,
+            begun,
+            moment: Default::default(),
+            floods: Reminder::default(),
+        }
+    }
+
+    /// Takes over from an earlier configuration the alerts that can still clear. The rest stay with `old`.
+    pub fn succeed(&mut self, old: &mut Self, same_state: bool, same_keys: bool) {
+        if same_state {
+            std::mem::swap(&mut self.begun, &mut old.begun);
+        }
+        if self.outputs.alert.is_some() && self.outputs.shadow == old.outputs.shadow {
+            self.alerts.succeed(&mut old.alerts, same_state, same_keys);
+        }
+    }
+
+    pub fn report(&mut self, report: Report, trigger: Trigger, slice: &mut Slice) {
+        self.alerts.expire_before(report.time, self.rank, slice);
+        if report.kind == ReportKind::End {
+            return self.end(report, trigger, slice);
+        }
+        let scheduled = self
+            .during
+            .as_ref()
+            .is_none_or(|during| during.contains(slice.shared.site.local(report.time)));
+        if !scheduled || !self.within_limit(trigger.place, slice) {
+            return;
+        }
+        let plain = self.blank(&report, slice.shared);
+        let filled = self.fill(&report, &plain, trigger.place, slice.shared);
+        self.make_own(&report, &plain, &filled, slice);
+        if let Some(kind) = &self.outputs.emit {
+            self.emit(kind, filled.blank.clone(), &report.key, slice);
+        }
+        if let Some(FilledContext { name, key, value, .. }) = &filled.context {
+            self.set_context(
+                OwnContext { name: name.clone(), key: key.clone(), value: value.clone() },
+                &filled.blank,
+                slice,
+            );
+        }
+        if let Some(message) = &filled.message {
+            self.alerts.report(&report.key, report.kind, &filled.blank, message, self.rank, slice);
+        }
+        if report.kind == ReportKind::Begin {
+            self.begun.insert(report.key, filled.into());
+        }
+    }
+
+    /// The end of a report that was dropped finds nothing begun, and is dropped too.
+    fn end(&mut self, report: Report, trigger: Trigger, slice: &mut Slice) {
+        if let Some(begun) = self.begun.remove(&report.key) {
+            self.make_own(&report, &self.blank(&report, slice.shared), &begun, slice);
+            let mut blank = begun.blank.again(report.time, trigger.event.as_ref());
+            blank.event.uncertain = report.uncertain;
+            if let Some(kind) = &self.outputs.emit_end {
+                self.emit(kind, blank.clone(), &report.key, slice);
+            }
+            if let Some(FilledContext { name, key, otherwise: Some(value), .. }) = begun.context {
+                self.set_context(OwnContext { name, key, value }, &blank, slice);
+            }
+        }
+        self.alerts.end(&report.key, report.time, trigger.event.as_ref(), self.rank, slice);
+    }
+
+    /// An event met the alert's `clear`.
+    pub fn clear(&mut self, key: &Key, event: &Arc<Event>, slice: &mut Slice) {
+        self.alerts.expire_before(event.time, self.rank, slice);
+        self.alerts.clear_by(key, event, self.rank, slice);
+    }
+
+    /// The rule has had all of the slice.
+    pub fn finish(&mut self, slice: &mut Slice) {
+        self.alerts.expire_through(slice.through, self.rank, slice);
+    }
+
+    fn within_limit(&mut self, moment: StreamPlace, slice: &mut Slice) -> bool {
+        self.moment =
+            (moment, if self.moment.0 == moment { self.moment.1.saturating_add(1) } else { 1 });
+        let within = self.moment.1 <= self.limits.reports;
+        if !within && self.floods.is_due(moment.time) {
+            let loss = "it made too many reports at one moment, and the further ones are dropped; see limits.reports";
+            slice.notice(Notice::Limit { name: format!("rules.{}", self.name).into(), loss });
+        }
+        within
+    }
+
+    /// The fields of a report: those of the latest cause that has each, and then the plugin's.
+    fn blank(&self, report: &Report, shared: &Shared) -> Blank {
+        let latest = || report.causes.iter().rev();
+        let (head, tail) = report.causes.split_at(report.causes.len().min(MOST_CAUSES / 2));
+        let (middle, tail) = tail.split_at(tail.len().saturating_sub(MOST_CAUSES / 2));
+        let causes = if middle.is_empty() {
+            report.causes.clone()
+        } else {
+            head.iter().chain(tail).cloned().collect()
+        };
+        let mut event = Event {
+            time: report.time,
+            source: latest()
+                .map(|cause| &cause.source)
+                .find(|source| **source != shared.own_source)
+                .unwrap_or(&shared.own_source)
+                .clone(),
+            subject: latest().find_map(|cause| cause.subject.clone()),
+            zone: latest().find_map(|cause| cause.zone.clone()),
+            position: latest().find_map(|cause| cause.position),
+            causes: causes.iter().map(|cause| cause.id.clone()).collect(),
+            causes_omitted: report.causes_omitted.saturating_add(middle.len() as u64),
+            uncertain: report.uncertain,
+            origin: Origin::Rule { gateway: shared.gateway.clone(), rule: self.name.clone() },
+            ..Event::default()
+        };
+        set_fields(&mut event, &report.fields, shared);
+        Blank { event, causes }
+    }
+
+    fn fill(&self, report: &Report, plain: &Blank, place: StreamPlace, shared: &Shared) -> Filled {
+        let mut blank = plain.clone();
+        for own in &report.own_events {
+            set_fields(&mut blank.event, &own.fields, shared);
+            blank.event.kind = own.kind.clone();
+            blank.event.data = merged(&blank.event.data, &own.data);
+        }
+        let current: &dyn Fields = match (&report.current, report.causes.last()) {
+            (Some(current), _) => current,
+            (None, Some(cause)) if report.own_events.is_empty() => &**cause,
+            (None, _) => &blank.event,
+        };
+        let scope: &dyn Scope =
+            &TemplateScope { shared, report, current, names: &self.names, place };
+        let Outputs { data, subject, zone, context, alert, .. } = &self.outputs;
+        let fill = |template: &Template| template.fill(scope);
+        let data: Map =
+            data.iter().map(|(name, template)| (name.clone(), fill(template))).collect();
+        let fields: Map = [("subject", subject), ("zone", zone)]
+            .into_iter()
+            .filter_map(|(name, template)| Some((name, fill(template.as_ref()?))))
+            .collect();
+        let message = alert.as_ref().map(|alert| {
+            alert
+                .message
+                .as_ref()
+                .and_then(|message| fill(message).to_text())
+                .unwrap_or_else(|| self.name.clone())
+        });
+        let context = context.as_ref().and_then(|context| {
+            // A key that comes out null names no value.
+            let key = context
+                .key
+                .as_ref()
+                .map_or(Some(Value::Null), |key| Some(fill(key)).filter(|key| !key.is_null()))?;
+            Some(FilledContext {
+                name: context.name.clone(),
+                key,
+                value: fill(&context.value),
+                otherwise: context.otherwise.as_ref().map(fill),
+            })
+        });
+        set_fields(&mut blank.event, &fields, shared);
+        blank.event.data = merged(&blank.event.data, &data);
+        Filled { blank, data, fields, context, message }
+    }
+
+    /// Makes the events and sets the contexts that are the plugin's own.
+    fn make_own(&self, report: &Report, plain: &Blank, filled: &Filled, slice: &mut Slice) {
+        let mut last = None;
+        for own in &report.own_events {
+            let mut blank = plain.clone();
+            set_fields(&mut blank.event, &own.fields, slice.shared);
+            set_fields(&mut blank.event, &filled.fields, slice.shared);
+            blank.event.data = merged(&own.data, &filled.data);
+            self.emit(&own.kind, last.insert(blank).clone(), &report.key, slice);
+        }
+        for own in &report.own_contexts {
+            self.set_context(own.clone(), last.as_ref().unwrap_or(plain), slice);
+        }
+    }
+
+    fn emit(&self, kind: &Text, Blank { event, causes }: Blank, key: &Key, slice: &mut Slice) {
+        let (place, seen) = (slice.place(event.time, self.rank), !self.outputs.shadow);
+        slice.emit(
+            Event { kind: kind.clone(), ..event },
+            causes,
+            place,
+            seen && self.outputs.publish,
+            seen.then(|| key.clone()),
+        );
+    }
+
+    fn set_context(
+        &self,
+        OwnContext { name, key, value }: OwnContext,
+        blank: &Blank,
+        slice: &mut Slice,
+    ) {
+        let event = Event { kind: context_type(&name), ..blank.event.clone() };
+        let (place, causes) = (slice.place(event.time, self.rank), blank.causes.clone());
+        slice.writes.push(ContextWrite {
+            name,
+            key,
+            value,
+            place,
+            event,
+            causes,
+            limit: self.limits.keys as usize,
+            shadow: self.outputs.shadow,
+        });
+    }
+}
+
+/// Sets `source`, `subject`, `zone` or `position`. Null takes one away.
+fn set_fields(event: &mut Event, fields: &Map, shared: &Shared) {
+    for (name, value) in fields.iter() {
+        let text = || value.to_text().filter(|text| !text.is_empty());
+        match Field::named(name) {
+            Some(Field::Source) => {
+                event.source = text().unwrap_or_else(|| shared.own_source.clone())
+            }
+            Some(Field::Subject) => event.subject = text(),
+            Some(Field::Zone) => event.zone = text(),
+            Some(Field::Position) => event.position = Position::from_value(value),
+            _ => {}
+        }
+    }
+}
+
+/// The entries of both. Where they share a name, `over` wins.
+pub fn merged(under: &Map, over: &Map) -> Map {
+    under.iter().chain(over.iter()).map(|(name, value)| (name.clone(), value.clone())).collect()
+}

@@ -1,0 +1,411 @@
+//! One running rule: the events that reach it, its plugin, and what its reports become.
+
+use std::sync::Arc;
+
+use weir_expr::{Dialect, Expr, TypePattern, pack};
+
+use super::caller::{Caller, Declared, Harvest};
+use super::depth::Links;
+use super::guard::Guarded;
+use super::listener::{Listener, meets};
+use super::reporter::{Reporter, Trigger};
+use super::slice::{Flowing, Shared, Slice};
+use crate::config::{self, Checked, ConfigError, Place};
+use crate::model::plugin::{Binding, PatternNeeds, Progress, Report, ReportKind, Starter};
+use crate::model::{
+    Batch, Duration, Entry, EntryKind, Map, Notice, StreamPlace, Text, Time, Value, is_reserved,
+};
+
+/// A running rule.
+pub struct Rule {
+    pub(super) reporter: Reporter,
+    pub(super) immediate: bool,
+    /// The events of the slice that concern it.
+    pub(super) inbox: Vec<Delivery>,
+    /// What its plugin must be told before the next event, and as of when.
+    pub(super) news: Option<(EntryKind, Option<Time>)>,
+    /// Its deadline as the engine has it.
+    pub(super) scheduled: Option<Time>,
+    listener: Listener,
+    /// None if the rule is only its selectors.
+    caller: Option<Caller>,
+    accepts_late: bool,
+    /// Its selectors read a context, so they are judged only when shallower rules have run.
+    reads_contexts: bool,
+    /// The types of the context events that its plugin watches.
+    watches: Vec<Text>,
+    /// All that its plugin's state depends on.
+    definition: Map,
+    evictions: Reminder,
+}
+
+/// An event in a rule's inbox.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Delivery {
+    /// Its index in the slice.
+    index: usize,
+    selectors: u64,
+    clears: bool,
+    watched: bool,
+}
+
+/// Lets a notice of lasting trouble through once in a while.
+#[derive(Debug, Default)]
+pub(super) struct Reminder(Option<Time>);
+
+impl Reminder {
+    pub fn is_due(&mut self, now: Time) -> bool {
+        let due = self.0.is_none_or(|told| now - told >= Duration::from_secs(3_600));
+        self.0 = if due { Some(now) } else { self.0 };
+        due
+    }
+}
+
+/// A rule that has started, with what is needed to give it its place among the others.
+pub struct Started {
+    pub(super) rule: Rule,
+    pub(super) links: Links,
+    pub(super) place: Place,
+}
+
+impl Started {
+    /// Starts a rule's plugin, and checks the rule against what that needs.
+    pub fn new(
+        config: config::Rule,
+        starter: Starter<PatternNeeds, Progress>,
+        warnings: &mut Vec<ConfigError>,
+    ) -> Checked<Self> {
+        let config::Rule { name, uses, outputs, during, immediate, accepts_late } = config;
+        let place = uses.settings.place.clone();
+        let (plugin, needs) = Guarded::start(starter, &uses)?;
+        let accepts_late = accepts_late.unwrap_or(needs.accepts_late);
+        let listener = Listener::new(
+            &uses,
+            &needs.selectors,
+            &needs.values,
+            needs.key,
+            accepts_late,
+            Dialect::RULE,
+        )?;
+
+        let clear = outputs.clear().iter().filter_map(|selector| selector.condition.as_ref());
+        let in_selectors: Vec<&Text> =
+            listener.expressions().chain(clear).flat_map(Expr::contexts).collect();
+        let in_templates = outputs.expressions().into_iter().flat_map(Expr::contexts);
+        let read: Vec<Text> = in_selectors
+            .iter()
+            .copied()
+            .chain(in_templates)
+            .chain(&needs.reads_contexts)
+            .map(context_type)
+            .collect();
+        if immediate && !(needs.can_be_immediate && read.is_empty()) {
+            return Err(place.error(
+                "only a `match` of one atom, without `for` or context(), can be immediate",
+            ));
+        }
+        check_outputs(&outputs, &needs, &place, warnings)?;
+
+        let selectors = listener.selectors().chain(listener.narrowing()).chain(outputs.clear());
+        let set = outputs
+            .context
+            .iter()
+            .map(|context| &context.name)
+            .chain(&needs.sets_contexts)
+            .map(context_type);
+        let links = Links {
+            makes: outputs
+                .emit
+                .iter()
+                .chain(&outputs.emit_end)
+                .chain(&needs.emits)
+                .cloned()
+                .chain(set)
+                .filter(|_| !outputs.shadow)
+                .collect(),
+            reads: selectors
+                .map(|selector| selector.kind.clone())
+                .chain(read.into_iter().map(TypePattern::Exact))
+                .collect(),
+        };
+        let mut definition = uses.written;
+        definition.insert(
+            "",
+            Value::from_iter([
+                immediate.into(),
+                accepts_late.into(),
+                Value::from_iter(outputs.aggregates()),
+            ]),
+        );
+        let declared = Declared { emits: needs.emits, contexts: needs.sets_contexts };
+        let rule = Rule {
+            immediate,
+            inbox: Vec::new(),
+            news: (!needs.only_selects).then_some((EntryKind::Start, None)),
+            scheduled: None,
+            caller: (!needs.only_selects)
+                .then(|| Caller::new(format!("rules.{name}").into(), plugin, declared)),
+            accepts_late,
+            reads_contexts: !in_selectors.is_empty(),
+            watches: needs
+                .reads_contexts
+                .iter()
+                .filter(|_| needs.watches_contexts)
+                .map(context_type)
+                .collect(),
+            definition,
+            evictions: Reminder::default(),
+            listener,
+            reporter: Reporter::new(name, outputs, during, needs.names, uses.limits),
+        };
+        Ok(Self { rule, links, place })
+    }
+}
+
+pub(super) fn context_type(name: &Text) -> Text {
+    format!("context.{name}").into()
+}
+
+fn check_outputs(
+    outputs: &config::Outputs,
+    needs: &PatternNeeds,
+    place: &Place,
+    warnings: &mut Vec<ConfigError>,
+) -> Checked<()> {
+    if let Some(odd) =
+        needs.emits.iter().chain(&needs.sets_contexts).find(|name| !TypePattern::is_plain(name))
+    {
+        return Err(place.error(format!("the plugin makes {odd:?}, which is not a dotted name")));
+    }
+    if let Some(reserved) = needs.emits.iter().find(|kind| is_reserved(kind)) {
+        return Err(place.error(format!(
+            "the plugin makes events of the type {reserved:?}, which is the gateway's own"
+        )));
+    }
+    let otherwise = outputs.context.as_ref().is_some_and(|context| context.otherwise.is_some());
+    if !needs.ends && (outputs.emit_end.is_some() || otherwise) {
+        let key = if otherwise { "otherwise" } else { "emit_end" };
+        warnings.push(place.error(format!("{key:?} does nothing, since this rule's reports have no end; those of `first T(…)` have one")));
+    }
+    let silent = outputs.emit.is_none()
+        && outputs.emit_end.is_none()
+        && outputs.context.is_none()
+        && outputs.alert.is_none();
+    if silent && needs.emits.is_empty() && needs.sets_contexts.is_empty() {
+        warnings.push(
+            place.error(
+                "the rule makes nothing of its reports; give it `emit`, `alert` or `context`",
+            ),
+        );
+    }
+    Ok(())
+}
+
+impl Rule {
+    /// The types that bring it events.
+    pub(super) fn patterns(&self) -> impl Iterator<Item = TypePattern> {
+        let selectors = self.listener.selectors().chain(self.reporter.outputs.clear());
+        selectors
+            .map(|selector| selector.kind.clone())
+            .chain(self.watches.iter().cloned().map(TypePattern::Exact))
+    }
+
+    /// When it next has something to do, though no event comes.
+    pub(super) fn deadline(&self) -> Option<Time> {
+        let plugin = self.caller.as_ref().and_then(|caller| caller.deadline);
+        plugin.into_iter().chain(self.reporter.alerts.next_expiry()).min()
+    }
+
+    /// Takes over what it can from the rule of its name in an earlier configuration.
+    pub(super) fn succeed(&mut self, old: &mut Self, site_changed: bool) {
+        let same_state = self.definition == old.definition
+            && match (&mut self.caller, &mut old.caller) {
+                (Some(new), Some(old)) => new.succeed(old),
+                (new, old) => new.is_none() && old.is_none(),
+            };
+        if same_state && self.caller.is_some() {
+            self.news = old.news.or(site_changed.then_some((EntryKind::Site, None)));
+        }
+        let same_keys = self.definition.get("by") == old.definition.get("by");
+        self.reporter.succeed(&mut old.reporter, same_state, same_keys);
+    }
+
+    /// Puts an event of the slice in the inbox if it may concern the rule, and says whether it did.
+    #[inline]
+    pub(super) fn offer(&mut self, index: usize, flowing: &Flowing, shared: &Shared) -> bool {
+        // Only a wildcard can bring a rule its own output, and that never selects it.
+        if self.inbox.last().is_some_and(|last| last.index == index)
+            || flowing.event.rule() == Some(&self.reporter.name)
+        {
+            return false;
+        }
+        let unjudged = Delivery { index, selectors: 0, clears: false, watched: false };
+        let delivery =
+            if self.reads_contexts { Some(unjudged) } else { self.judge(index, flowing, shared) };
+        self.inbox.extend(delivery);
+        delivery.is_some()
+    }
+
+    #[inline]
+    fn judge(&self, index: usize, flowing: &Flowing, shared: &Shared) -> Option<Delivery> {
+        let (event, scope) = (&*flowing.event, &shared.scope(flowing));
+        let heard = self.accepts_late || !event.late;
+        let delivery = Delivery {
+            index,
+            selectors: self.listener.met(event, scope),
+            clears: heard
+                && self
+                    .reporter
+                    .outputs
+                    .clear()
+                    .iter()
+                    .any(|selector| meets(selector, event, scope)),
+            watched: self.watches.contains(&event.kind),
+        };
+        (delivery.selectors != 0 || delivery.clears || delivery.watched).then_some(delivery)
+    }
+
+    /// Takes the rule through a slice.
+    pub(super) fn run(&mut self, slice: &mut Slice) {
+        let mut inbox = std::mem::take(&mut self.inbox);
+        inbox.sort_by_key(|delivery| slice.events[delivery.index].place);
+        if self.reads_contexts {
+            inbox = inbox
+                .iter()
+                .filter_map(|delivery| {
+                    self.judge(delivery.index, &slice.events[delivery.index], slice.shared)
+                })
+                .collect();
+        }
+        let reports = if self.caller.is_some() {
+            self.call(&inbox, slice)
+        } else {
+            self.select(&inbox, slice)
+        };
+
+        // An event clears an alert before the plugin gets it.
+        let mut clearing = inbox
+            .iter()
+            .filter(|delivery| delivery.clears)
+            .map(|delivery| slice.events[delivery.index].clone())
+            .collect::<Vec<_>>()
+            .into_iter()
+            .peekable();
+        for (report, trigger) in reports {
+            while let Some(flowing) = clearing.next_if(|flowing| flowing.place <= trigger.place) {
+                self.clear(&flowing, slice);
+            }
+            self.reporter.report(report, trigger, slice);
+        }
+        clearing.for_each(|flowing| self.clear(&flowing, slice));
+        self.reporter.finish(slice);
+    }
+
+    fn clear(&mut self, flowing: &Flowing, slice: &mut Slice) {
+        if let Some(key) = self.listener.key(flowing, &slice.shared.scope(flowing)) {
+            self.reporter.clear(&key, &flowing.event, slice);
+        }
+    }
+
+    /// The reports of a rule that is only its selectors.
+    fn select(&self, inbox: &[Delivery], slice: &Slice) -> Vec<(Report, Trigger)> {
+        let report = |flowing: &Flowing| {
+            let (event, time) = (&flowing.event, flowing.place.time);
+            let report = Report {
+                kind: ReportKind::Moment,
+                time,
+                key: self.listener.key(flowing, &slice.shared.scope(flowing))?,
+                input: None,
+                causes: Arc::new([event.clone()]),
+                causes_omitted: 0,
+                current: None,
+                events: self
+                    .reporter
+                    .names
+                    .iter()
+                    .map(|name| (name.clone(), Binding { event: event.clone(), time }))
+                    .collect(),
+                values: Map::default(),
+                fields: Map::default(),
+                own_events: Vec::new(),
+                own_contexts: Vec::new(),
+                uncertain: false,
+            };
+            Some((report, Trigger::at(flowing)))
+        };
+        inbox
+            .iter()
+            .filter(|delivery| delivery.selectors != 0)
+            .filter_map(|delivery| report(&slice.events[delivery.index]))
+            .collect()
+    }
+
+    /// The reports of the rule's plugin.
+    fn call(&mut self, inbox: &[Delivery], slice: &mut Slice) -> Vec<(Report, Trigger)> {
+        let Some(caller) = &mut self.caller else { return Vec::new() };
+        let (mut batch, mut harvest) = (Batch::default(), Harvest::new(slice));
+        // For each input of the plugin, the index of its event in the slice.
+        let mut given: Vec<Option<usize>> = Vec::with_capacity(inbox.len());
+        if let Some((kind, Some(time))) = self
+            .news
+            .take_if(|(_, time)| slice.in_order() && time.is_some_and(|time| time <= slice.through))
+        {
+            batch.entries.push(Entry {
+                kind,
+                place: StreamPlace { time, rank: 0, order: 0 },
+                ..Entry::default()
+            });
+            given.push(None);
+        }
+        for delivery in inbox {
+            if batch.is_full() {
+                let next = slice.events[delivery.index].place.time;
+                batch.through =
+                    if slice.in_order() { next - Duration::TICK } else { slice.through };
+                let full = std::mem::take(&mut batch);
+                let first = given.len() - full.entries.len();
+                caller.call(full, first, slice, &mut harvest);
+            }
+            let flowing = &slice.events[delivery.index];
+            if delivery.watched {
+                let event = batch.append(|out| pack::write_event(&flowing.event, out));
+                batch.entries.push(Entry {
+                    kind: EntryKind::Context,
+                    marks: slice.marks(flowing),
+                    place: flowing.place,
+                    event,
+                    ..Entry::default()
+                });
+                given.push(Some(delivery.index));
+            }
+            if delivery.selectors != 0
+                && self.listener.pack(flowing, delivery.selectors, slice, &mut batch)
+            {
+                given.push(Some(delivery.index));
+            }
+        }
+        if !given.is_empty() || caller.deadline.is_some_and(|deadline| deadline <= slice.through) {
+            let first = given.len() - batch.entries.len();
+            caller.call(Batch { through: slice.through, ..batch }, first, slice, &mut harvest);
+        }
+        if harvest.evicted && self.evictions.is_due(slice.through) {
+            let loss = "it holds too much, and its oldest state is dropped; see limits.keys and limits.events";
+            slice.notice(Notice::Limit {
+                name: format!("rules.{}", self.reporter.name).into(),
+                loss,
+            });
+        }
+        let triggered = |report: Report| {
+            let trigger = match report.input.and_then(|input| given.get(input)) {
+                Some(Some(index)) => Trigger::at(&slice.events[*index]),
+                Some(None) => Trigger {
+                    place: StreamPlace { time: report.time, rank: 0, order: 0 },
+                    event: None,
+                },
+                None => Trigger { place: StreamPlace::deadline(report.time), event: None },
+            };
+            (report, trigger)
+        };
+        harvest.reports.into_iter().map(triggered).collect()
+    }
+}

@@ -1,0 +1,194 @@
+//! All the rules of a configuration, in the order in which they run, and who runs when.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foldhash::HashMap;
+use weir_expr::{TypePattern, did_you_mean};
+
+use super::depth::{self, Links};
+use super::index::Index;
+use super::rule::{Rule, Started};
+use super::slice::{ContextWrite, Slice, Timing};
+use crate::config::{Checked, ConfigError, Place};
+use crate::model::{Text, Time};
+
+/// The rules, by depth and then by name.
+pub struct Rules {
+    pub list: Vec<Rule>,
+    /// Who gets inputs in stream order.
+    pub stable: Index,
+    /// Who gets inputs on arrival.
+    pub immediate: Index,
+    /// Who gets the outputs of other rules.
+    derived: Index,
+    /// The last rule that makes each type.
+    last_maker: HashMap<Text, usize>,
+    deadlines: BTreeSet<(Time, usize)>,
+}
+
+/// What is still to be done for a slice, in order.
+#[derive(Default)]
+struct Agenda {
+    rules: BTreeSet<usize>,
+    /// Contexts to set once this rule has had its turn.
+    writes: BTreeMap<usize, Vec<ContextWrite>>,
+}
+
+impl Rules {
+    /// Orders rules that are given in order of name, unless they feed each other in a circle.
+    pub fn new(started: Vec<Started>, warnings: &mut Vec<ConfigError>) -> Checked<Self> {
+        let (rules, (links, places)): (Vec<_>, (Vec<_>, Vec<_>)) = started
+            .into_iter()
+            .map(|Started { rule, links, place }| (rule, (links, place)))
+            .unzip();
+        let depths = depth::depths(&links)
+            .map_err(|circle| circle_error(&circle, &rules, &links, &places))?;
+        warn_of_unmade(&links, &places, warnings);
+        let mut ordered: Vec<_> = depths.into_iter().zip(rules.into_iter().zip(links)).collect();
+        ordered.sort_by_key(|(depth, _)| *depth);
+
+        let (stable, immediate, derived, last_maker, deadlines) = Default::default();
+        let mut rules = Self {
+            list: Vec::with_capacity(ordered.len()),
+            stable,
+            immediate,
+            derived,
+            last_maker,
+            deadlines,
+        };
+        for (index, (_, (mut rule, links))) in ordered.into_iter().enumerate() {
+            rule.reporter.rank = index as u32 + 1;
+            for pattern in rule.patterns() {
+                (if rule.immediate { &mut rules.immediate } else { &mut rules.stable })
+                    .add(&pattern, index);
+                if pattern != TypePattern::Inputs {
+                    rules.derived.add(&pattern, index);
+                }
+            }
+            rules.last_maker.extend(links.makes.into_iter().map(|kind| (kind, index)));
+            rules.list.push(rule);
+        }
+        Ok(rules)
+    }
+
+    /// The first time at which a rule has something to do, though no event comes.
+    pub fn deadline(&self) -> Option<Time> {
+        self.deadlines.first().map(|(time, _)| *time)
+    }
+
+    /// Notes a rule's next deadline, which is at once if it has news to hear.
+    pub fn schedule(&mut self, index: usize) {
+        let rule = &mut self.list[index];
+        let next = rule.deadline().into_iter().chain(rule.news.and_then(|(_, time)| time)).min();
+        if next != rule.scheduled {
+            std::mem::replace(&mut rule.scheduled, next)
+                .map(|time| self.deadlines.remove(&(time, index)));
+            self.deadlines.extend(next.map(|time| (time, index)));
+        }
+    }
+
+    /// Takes a slice through each rule that it concerns. `on_arrival`, its inputs are for
+    /// immediate rules, and else for all others.
+    pub fn run(&mut self, slice: &mut Slice, on_arrival: bool) {
+        let mut agenda = Agenda::default();
+        if slice.in_order() {
+            agenda.rules.extend(
+                self.deadlines.range(..=(slice.through, usize::MAX)).map(|(_, index)| *index),
+            );
+        }
+        let mut routed = self.route(0, slice, on_arrival, &mut agenda);
+        loop {
+            let next = agenda.rules.first().copied();
+            if let Some(writes) = agenda
+                .writes
+                .first_entry()
+                .filter(|writes| next.is_none_or(|next| *writes.key() < next))
+            {
+                slice.write_contexts(writes.remove());
+            } else if let Some(index) = agenda.rules.pop_first() {
+                self.list[index].run(slice);
+                self.schedule(index);
+                for write in slice.writes.drain(..) {
+                    let after = self
+                        .last_maker
+                        .get(&write.event.kind)
+                        .filter(|_| !write.shadow)
+                        .unwrap_or(&index);
+                    agenda.writes.entry(*after).or_default().push(write);
+                }
+            } else {
+                break;
+            }
+            // What an immediate rule makes early reaches other rules when the watermark does.
+            if slice.timing != Timing::Early {
+                routed = self.route(routed, slice, on_arrival, &mut agenda);
+            }
+        }
+    }
+
+    /// Offers the slice's events from index `first` on to their rules, and returns where that ended.
+    fn route(
+        &mut self,
+        first: usize,
+        slice: &Slice,
+        on_arrival: bool,
+        agenda: &mut Agenda,
+    ) -> usize {
+        let inputs = if on_arrival { &self.immediate } else { &self.stable };
+        for (index, flowing) in slice.events.iter().enumerate().skip(first) {
+            for rule in (if flowing.thing.is_some() { &self.derived } else { inputs })
+                .rules(&flowing.event.kind)
+            {
+                if self.list[rule].offer(index, flowing, slice.shared)
+                    && self.list[rule].inbox.len() == 1
+                {
+                    agenda.rules.insert(rule);
+                }
+            }
+        }
+        slice.events.len()
+    }
+}
+
+fn circle_error(
+    circle: &[usize],
+    rules: &[Rule],
+    links: &[Links],
+    places: &[Place],
+) -> ConfigError {
+    let names: Vec<&str> = circle
+        .iter()
+        .chain(circle.first())
+        .map(|index| rules[*index].reporter.name.as_str())
+        .collect();
+    let Links { makes, reads } = &links[circle[0]];
+    let own_context = makes.iter().any(|kind| {
+        kind.starts_with("context.") && reads.contains(&TypePattern::Exact(kind.clone()))
+    });
+    let hint = if own_context {
+        "; a rule cannot read its own context, so count with a `window` that has `reset`"
+    } else {
+        ""
+    };
+    places[circle[0]]
+        .error(format!("rules feed each other in a circle: {}{hint}", names.join(" feeds ")))
+}
+
+/// No input has a type under `context.` or `alert.`, so reading one that no rule makes is a slip.
+fn warn_of_unmade(links: &[Links], places: &[Place], warnings: &mut Vec<ConfigError>) {
+    let contexts: BTreeSet<&str> = links
+        .iter()
+        .flat_map(|links| &links.makes)
+        .filter_map(|kind| kind.strip_prefix("context."))
+        .collect();
+    for (links, place) in links.iter().zip(places) {
+        let slips = links.reads.iter().filter_map(|pattern| match pattern.to_string().split_once('.')? {
+            ("alert", _) => Some("rules cannot match their own gateway's alerts; give the other rule an `emit`, and match that".to_owned()),
+            ("context", name) if !name.ends_with('*') && !contexts.contains(name) => {
+                Some(format!("no rule sets the context {name:?}{}", did_you_mean(name, contexts.iter().copied())))
+            }
+            _ => None,
+        });
+        warnings.extend(slips.collect::<BTreeSet<_>>().into_iter().map(|slip| place.error(slip)));
+    }
+}

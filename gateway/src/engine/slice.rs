@@ -1,0 +1,210 @@
+//! One pass of some events through the rules, and what the rules make during it.
+
+use std::sync::Arc;
+
+use weir_expr::{Fields, Scope, Site};
+
+use super::ids::Ids;
+use crate::config::SiteModel;
+use crate::model::{
+    Contexts, Derived, Event, Input, Key, Marks, Notice, Output, StreamPlace, Text, Time, Value,
+};
+
+/// How the events of a slice stand to the watermark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// It has just passed them.
+    InOrder,
+    /// It had passed them when they came.
+    Late,
+    /// It has not reached them, and they are for immediate rules.
+    Early,
+}
+
+/// An event at its place in the stream.
+#[derive(Clone, Debug)]
+pub struct Flowing {
+    pub event: Arc<Event>,
+    pub place: StreamPlace,
+    /// What a derived event is about. For an input that is its subject or source.
+    pub thing: Option<Key>,
+    pub alarm: bool,
+}
+
+impl Flowing {
+    pub fn input(Input { event, alarm }: Input, order: u64) -> Self {
+        Self { place: StreamPlace { time: event.time, rank: 0, order }, event, thing: None, alarm }
+    }
+}
+
+/// What lasts from one slice to the next and is shared by all rules.
+#[derive(Debug)]
+pub struct Shared {
+    pub gateway: Text,
+    /// The source of outputs that have no device behind them.
+    pub own_source: Text,
+    pub site: Arc<SiteModel>,
+    pub contexts: Arc<Contexts>,
+    pub ids: Ids,
+    /// The last `order` that was given.
+    pub order: u64,
+}
+
+impl Shared {
+    pub fn next_order(&mut self) -> u64 {
+        self.order += 1;
+        self.order
+    }
+
+    /// Gives an input an id, if its sender gave it none.
+    pub fn identify(&mut self, input: &mut Input, in_order: bool) {
+        if input.event.id.is_empty() {
+            self.ids.assign(Arc::make_mut(&mut input.event), in_order);
+        }
+    }
+
+    /// What a selector or a key sees of an event.
+    pub fn scope<'a>(&'a self, flowing: &'a Flowing) -> StreamScope<'a> {
+        StreamScope { shared: self, flowing }
+    }
+}
+
+/// A value that a rule gives a context. Several rules may set one context, so whether that is a
+/// change is known only when all of them have run.
+#[derive(Debug)]
+pub struct ContextWrite {
+    pub name: Text,
+    pub key: Value,
+    pub value: Value,
+    pub place: StreamPlace,
+    /// The event to make if it is a change, still without data and id.
+    pub event: Event,
+    pub causes: Arc<[Arc<Event>]>,
+    /// How many values the context may have.
+    pub limit: usize,
+    pub shadow: bool,
+}
+
+/// A slice on its way through the rules.
+pub struct Slice<'a> {
+    pub shared: &'a mut Shared,
+    pub timing: Timing,
+    /// No output in order is before this time.
+    pub from: Time,
+    /// Deadlines up to and including this time fall due.
+    pub through: Time,
+    /// The inputs, and then the events that rules make for other rules.
+    pub events: Vec<Flowing>,
+    pub writes: Vec<ContextWrite>,
+    pub outputs: Vec<(StreamPlace, Output)>,
+}
+
+impl<'a> Slice<'a> {
+    pub fn new(
+        shared: &'a mut Shared,
+        timing: Timing,
+        from: Time,
+        through: Time,
+        events: Vec<Flowing>,
+    ) -> Self {
+        Self { shared, timing, from, through, events, writes: Vec::new(), outputs: Vec::new() }
+    }
+
+    /// Hands over what the rules made, in stream order.
+    pub fn finish(mut self, outputs: &mut Vec<Output>) {
+        Arc::make_mut(&mut self.shared.contexts).settle(self.through);
+        self.outputs.sort_by_key(|(place, _)| *place);
+        outputs.extend(self.outputs.into_iter().map(|(_, output)| output));
+    }
+
+    pub fn in_order(&self) -> bool {
+        self.timing == Timing::InOrder
+    }
+
+    pub fn marks(&self, flowing: &Flowing) -> Marks {
+        Marks {
+            late: self.timing == Timing::Late,
+            early: self.timing == Timing::Early,
+            derived: flowing.thing.is_some(),
+            alarm: flowing.alarm,
+        }
+    }
+
+    /// The place of the next thing that the rule of this rank makes at `time`.
+    pub fn place(&mut self, time: Time, rank: u32) -> StreamPlace {
+        StreamPlace { time, rank, order: self.shared.next_order() }
+    }
+
+    /// Gives an output its id, and marks it late if what caused it was.
+    pub fn identify(&mut self, event: &mut Event) {
+        event.late = self.timing == Timing::Late;
+        self.shared.ids.assign(event, self.timing == Timing::InOrder);
+    }
+
+    /// Puts out an event, which other rules get too if it has a `thing` to be about.
+    pub fn emit(
+        &mut self,
+        mut event: Event,
+        causes: Arc<[Arc<Event>]>,
+        place: StreamPlace,
+        publish: bool,
+        thing: Option<Key>,
+    ) -> Arc<Event> {
+        self.identify(&mut event);
+        let event = Arc::new(event);
+        if thing.is_some() {
+            self.events.push(Flowing { event: event.clone(), place, thing, alarm: false });
+        }
+        self.outputs
+            .push((place, Output::Event(Derived { event: event.clone(), causes, publish })));
+        event
+    }
+
+    pub fn notice(&mut self, notice: Notice) {
+        self.outputs.push((StreamPlace::deadline(self.through), Output::Notice(notice)));
+    }
+
+    /// Sets contexts in stream order, and makes an event of each change.
+    pub fn write_contexts(&mut self, mut writes: Vec<ContextWrite>) {
+        writes.sort_unstable_by_key(|write| write.place);
+        for ContextWrite { name, key, value, place, mut event, causes, limit, shadow } in writes {
+            let rule = event.rule().cloned().unwrap_or_default();
+            // A shadow rule has values of its own, under a name that nobody can read.
+            let name = if shadow { format!("{name} of {rule}").into() } else { name };
+            let (slot, in_order) = (Key::new(&key), self.in_order());
+            let contexts = Arc::make_mut(&mut self.shared.contexts);
+            let previous = contexts.set(&name, &slot, value.clone(), place, in_order);
+            if contexts.trim(&name, limit) {
+                self.notice(Notice::Limit { name: format!("rules.{rule}").into(), loss: "its context has too many keys, and the oldest are forgotten; see limits.keys" });
+            }
+            let Some(previous) = previous else { continue };
+            let thing = if key.is_null() { Key::all() } else { slot.clone() };
+            event.data =
+                [("key", key), ("value", value), ("previous", previous)].into_iter().collect();
+            let event = self.emit(event, causes, place, !shadow, (!shadow).then_some(thing));
+            if !shadow {
+                Arc::make_mut(&mut self.shared.contexts).announce(&name, &slot, event);
+            }
+        }
+    }
+}
+
+/// One event, and the contexts as of its place.
+pub struct StreamScope<'a> {
+    shared: &'a Shared,
+    flowing: &'a Flowing,
+}
+
+impl Scope for StreamScope<'_> {
+    fn site(&self) -> &dyn Site {
+        &*self.shared.site
+    }
+
+    fn current(&self) -> Option<&dyn Fields> {
+        Some(&*self.flowing.event)
+    }
+
+    fn context(&self, name: &str, key: &Value) -> Value {
+        self.shared.contexts.get(name, key, self.flowing.place)
+    }
+}
