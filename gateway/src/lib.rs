@@ -7,10 +7,14 @@
 pub mod cli;
 
 pub mod config;
+pub mod engine;
+pub mod ingest;
 
 pub mod daemon;
 
 pub mod model;
+pub mod pipeline;
+pub mod sandbox;
 
 pub mod mqtt;
 pub mod store;

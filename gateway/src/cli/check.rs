@@ -1,17 +1,24 @@
 //! `weir check`
 
-use std::path::PathBuf;
+use std::io::{self, Write};
 
-use crate::config::{self, Config};
+use super::counted;
+use super::load::{self, ConfigPath};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or a folder of them
-    #[arg(long, env = "WEIR_CONFIG", value_name = "PATH")]
-    config: PathBuf,
+    #[command(flatten)]
+    config: ConfigPath,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    Config::parse(&config::read(&args.config)?)?;
-    Ok(())
+    let config = args.config.parse()?;
+    let parts = [
+        (config.rules.len(), "rule"),
+        (config.filters.len(), "filter"),
+        (config.sources.len(), "source"),
+    ];
+    let parts = parts.map(|(count, noun)| counted(count as u64, noun)).join(", ");
+    load::program(config)?;
+    Ok(writeln!(io::stdout(), "{} is fine: {parts}", args.config.path.display())?)
 }

@@ -3,7 +3,9 @@
 mod alerts;
 mod check;
 mod data;
+mod load;
 mod print;
+mod replay;
 mod when;
 
 use std::io::{self, IsTerminal};
@@ -13,6 +15,7 @@ use clap::{Parser, Subcommand};
 
 use crate::config::ConfigError;
 use crate::model::Printable;
+use crate::sandbox;
 
 /// An edge gateway that puts sensor events back in time order and raises alerts from them.
 #[derive(Parser)]
@@ -26,8 +29,12 @@ struct Cli {
 enum Command {
     /// Check a configuration and its plugins, and exit
     Check(check::Args),
+    /// Run the rules over recorded events, as fast as it can
+    Replay(replay::Args),
     /// List alerts, and explain why they were raised
     Alerts(alerts::Args),
+    #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
+    Compile,
 }
 
 /// Runs the command that the process was called with.
@@ -43,7 +50,9 @@ pub fn main() -> ExitCode {
         .init();
     let result = match cli.command {
         Command::Check(args) => check::run(args),
+        Command::Replay(args) => replay::run(args),
         Command::Alerts(args) => alerts::run(args),
+        Command::Compile => sandbox::serve_compile(),
     };
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
 }
@@ -70,4 +79,9 @@ fn fail(error: &anyhow::Error) -> ExitCode {
 fn tell(line: impl std::fmt::Display) {
     use io::Write;
     let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+}
+
+/// `1 rule`, `2 rules`.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -1,0 +1,64 @@
+//! What a replay says of itself when it is done.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::cli::counted;
+use crate::model::{Counts, Duration};
+use crate::pipeline::Pipeline;
+
+#[derive(Serialize)]
+pub struct Summary {
+    events: u64,
+    late: u64,
+    rejected: u64,
+    duplicates: u64,
+    outputs: u64,
+    mean_wait_ms: f64,
+    #[serde(skip)]
+    window_needed: Option<Duration>,
+    /// Messages that made no event and were not rejected either.
+    #[serde(skip)]
+    unread: u64,
+}
+
+impl Summary {
+    pub fn new(pipeline: &Pipeline, outputs: u64, unread: u64) -> Self {
+        let (Counts { events, late, rejected, duplicates, .. }, delays) =
+            (pipeline.counts(), pipeline.delays());
+        let mean_wait_ms = (delays.mean_wait() * 1e6).round() / 1e3;
+        Self {
+            events,
+            late,
+            rejected,
+            duplicates,
+            outputs,
+            mean_wait_ms,
+            window_needed: delays.longest_late,
+            unread,
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { late, rejected, .. } = self;
+        let (events, duplicates, outputs) = (
+            counted(self.events, "event"),
+            counted(self.duplicates, "duplicate"),
+            counted(self.outputs, "output"),
+        );
+        write!(f, "{events} ({late} late), {rejected} rejected, {duplicates}, {outputs}")?;
+        if self.unread > 0 {
+            write!(
+                f,
+                "\n{} made no event: no source wants the topic, or it is retained or empty",
+                counted(self.unread, "message")
+            )?;
+        }
+        self.window_needed.iter().try_for_each(|window| {
+            write!(f, "\nno event would have been late with --window {window}")
+        })
+    }
+}

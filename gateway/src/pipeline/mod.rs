@@ -1,0 +1,274 @@
+//! Ingest, the stability window and the engine as one deterministic state machine: records in,
+//! outputs out. It reads no clock, opens nothing and awaits nothing, so live running, replay and
+//! recovery are thin drivers of it.
+
+mod program;
+
+use std::sync::Arc;
+
+pub use program::{Components, Program};
+
+use crate::config::SiteModel;
+use crate::engine::{Engine, Window};
+use crate::ingest::{self, Accepted, Arrival, Draft, Ingest, Received};
+use crate::model::{
+    Alert, Counts, Duration, Event, Input, Message, Notice, Output, Recent, Record, RecordId,
+    Rejection, Text, Time,
+};
+
+/// How many inputs go through the rules together: enough to spread the cost of a call into each
+/// plugin, and few enough to stay in a processor's cache.
+const SLICE: usize = 1_024;
+
+/// How many devices are sure to have their wrong clock told only once.
+const REMEMBERED_CLOCKS: usize = 10_000;
+
+/// The whole way from a message to an output.
+///
+/// It means what it would do one record at a time, but waits for [`Self::drain`] to work in batches.
+pub struct Pipeline {
+    ingest: Ingest,
+    window: Window,
+    engine: Engine,
+    counts: Counts,
+    delays: Delays,
+    wrong_clocks: Recent<Text, ()>,
+    outputs: Vec<Output>,
+    released: Vec<Input>,
+}
+
+/// How long events were on their way, and how long they were held.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Delays {
+    /// The least window under which no event would have been late, if one was.
+    pub longest_late: Option<Duration>,
+    /// The sum, in seconds, of the times from an event to its release.
+    waited: f64,
+    released: u64,
+}
+
+impl Delays {
+    /// The mean time from an event to its release, in seconds, over those on time.
+    pub fn mean_wait(&self) -> f64 {
+        self.waited / self.released.max(1) as f64
+    }
+}
+
+impl Pipeline {
+    /// A pipeline whose rules start when the clock reads `at`, or without that, as in a replay,
+    /// with the earliest event that is on time.
+    pub fn new(program: Program, at: Option<Time>) -> Self {
+        let (mut window, mut engine) = (Window::new(program.stability.window), program.engine);
+        if let Some(at) = at {
+            window.tick(at);
+            engine.start(window.watermark());
+        }
+        Self {
+            ingest: Ingest::new(program.readers),
+            window,
+            engine,
+            counts: Counts::default(),
+            delays: Delays::default(),
+            wrong_clocks: Recent::new(REMEMBERED_CLOCKS),
+            outputs: Vec::new(),
+            released: Vec::new(),
+        }
+    }
+
+    /// Puts another configuration in force when the clock reads `at`. Rules that it does not
+    /// touch keep their state.
+    pub fn configure(&mut self, at: Time, program: Program) {
+        self.window.tick(at);
+        self.catch_up();
+        self.window.set_length(program.stability.window);
+        self.window.tick(at);
+        self.ingest.configure(program.readers);
+        let old = std::mem::replace(&mut self.engine, program.engine);
+        self.engine.succeed(old, &mut self.outputs);
+    }
+
+    /// Takes a record. For [`Record::Configure`], whose plugins must be fetched and compiled,
+    /// the driver calls [`Self::configure`] instead.
+    pub fn push(&mut self, id: RecordId, record: &Record) {
+        match record {
+            Record::Message(message) => self.push_message(id, message),
+            Record::Oversized { message, len } => {
+                self.window.tick(message.received);
+                self.counts.received += 1;
+                self.reject(id, &message.topic, &message.payload, ingest::too_large(*len), 1);
+            }
+            Record::Clock(at) | Record::Configure { at, .. } => self.window.tick(*at),
+        }
+    }
+
+    fn push_message(&mut self, record: RecordId, message: &Message) {
+        self.window.tick(message.received);
+        self.counts.received += 1;
+        let mut drafts = Vec::new();
+        self.ingest.read(message, &mut drafts);
+        let arrival =
+            Arrival { record, topic: &message.topic, received: Received::At(message.received) };
+        let several = drafts.len() > 1;
+        let mut faults = drafts.into_iter().enumerate().filter_map(|(index, draft)| {
+            let reason = draft.and_then(|mut draft| self.admit(&mut draft, arrival)).err()?;
+            Some((index, reason))
+        });
+        // One rejection stands for a whole message, so that a long list is not a flood of them.
+        if let Some((index, reason)) = faults.next() {
+            let reason = if several { format!("event {}: {reason}", index + 1) } else { reason };
+            let (count, reason) = match faults.count() as u64 {
+                0 => (1, reason),
+                more => (1 + more, format!("{reason} (and {more} more)")),
+            };
+            self.reject(record, &message.topic, &message.payload, reason, count);
+        }
+    }
+
+    /// Takes an event from a file, or says why it is rejected. One that was not `received` at a
+    /// known time moves the clock to its own.
+    #[inline]
+    pub fn push_event(
+        &mut self,
+        record: RecordId,
+        draft: Result<&mut Draft, String>,
+        received: Option<Time>,
+    ) -> Result<(), String> {
+        const SOURCE: Text = Text::new_static("replay");
+        received.into_iter().for_each(|time| self.window.tick(time));
+        let received = received.map_or(Received::After(self.window.clock()), Received::At);
+        self.counts.received += 1;
+        draft
+            .and_then(|draft| self.admit(draft, Arrival { record, topic: &SOURCE, received }))
+            .inspect_err(|_| self.counts.rejected += 1)
+    }
+
+    fn admit(&mut self, draft: &mut Draft, arrival: Arrival) -> Result<(), String> {
+        let Accepted { mut input, received, wrong_clock } = self.ingest.complete(draft, arrival)?;
+        self.window.tick(received);
+        if self.ingest.is_duplicate(&input.event, received) {
+            self.counts.duplicates += 1;
+            return Ok(());
+        }
+        self.counts.events += 1;
+        if let Some(ahead) = wrong_clock
+            .filter(|_| self.wrong_clocks.insert(input.event.source.clone(), ()).is_none())
+        {
+            self.catch_up();
+            self.outputs.push(Output::Notice(Notice::WrongClock {
+                source: input.event.source.clone(),
+                ahead,
+            }));
+        }
+        if input.event.time < self.window.watermark() {
+            self.counts.late += 1;
+            self.delays.longest_late = self
+                .delays
+                .longest_late
+                .max(self.window.clock().map(|clock| clock - input.event.time));
+            self.catch_up();
+            self.engine.take_late(input, &mut self.outputs);
+            return Ok(());
+        }
+        if self.engine.wants_on_arrival(&input.event.kind) {
+            self.catch_up();
+            self.engine.take_early(&mut input, &mut self.outputs);
+        }
+        self.window.hold(input);
+        Ok(())
+    }
+
+    fn reject(
+        &mut self,
+        record: RecordId,
+        topic: &Text,
+        payload: &[u8],
+        reason: String,
+        count: u64,
+    ) {
+        self.catch_up();
+        self.counts.rejected += count;
+        self.outputs.push(Output::Rejected(Rejection {
+            record,
+            topic: topic.clone(),
+            reason,
+            excerpt: ingest::excerpt(payload),
+        }));
+    }
+
+    /// Takes all that is stable through the engine.
+    fn catch_up(&mut self) {
+        loop {
+            let through = self.window.release(SLICE, &mut self.released);
+            self.delays.released += self.released.len() as u64;
+            self.delays.waited += self.released.len() as f64 * self.window.length().secs();
+            self.engine.advance(&mut self.released, through, &mut self.outputs);
+            if through == self.window.stable() {
+                return;
+            }
+        }
+    }
+
+    /// The outputs of all records so far. When it is called makes no difference to them.
+    pub fn drain(&mut self) -> Vec<Output> {
+        self.catch_up();
+        std::mem::take(&mut self.outputs)
+    }
+
+    /// No more will come: releases what is held, and lets time run on to `until` if that is later.
+    pub fn finish(&mut self, until: Option<Time>) {
+        self.catch_up();
+        let end = self.window.times().chain(self.window.clock()).max();
+        let cut_short = |time: Time| {
+            end.map_or(Duration::ZERO, |end| {
+                self.window.length() - (end - time).min(self.window.length())
+            })
+        };
+        self.delays.waited -= self.window.times().map(|time| cut_short(time).secs()).sum::<f64>();
+        end.max(until).into_iter().for_each(|end| self.window.close(end));
+    }
+
+    /// The clock time at which a [`Record::Clock`] would next have an effect.
+    pub fn next_deadline(&self) -> Option<Time> {
+        self.window
+            .earliest()
+            .into_iter()
+            .chain(self.engine.deadline())
+            .min()
+            .map(|time| self.window.stable_at(time))
+    }
+
+    /// The latest time that the clock has shown.
+    pub fn clock(&self) -> Option<Time> {
+        self.window.clock()
+    }
+
+    /// Events before this time are late.
+    pub fn watermark(&self) -> Time {
+        self.window.watermark()
+    }
+
+    /// What it has taken in.
+    pub fn counts(&self) -> Counts {
+        self.counts
+    }
+
+    /// How long events took.
+    pub fn delays(&self) -> Delays {
+        self.delays
+    }
+
+    /// The site model in force.
+    pub fn site(&self) -> &Arc<SiteModel> {
+        self.ingest.site()
+    }
+
+    /// Each active alert as of the last drain, with its `alert.raised` event and the count so far.
+    pub fn active_alerts(&self) -> impl Iterator<Item = (&Alert, Event)> {
+        self.engine.active_alerts()
+    }
+
+    /// The latest `context.*` event of each value as of the last drain, in no order.
+    pub fn contexts(&self) -> impl Iterator<Item = &Arc<Event>> {
+        self.engine.contexts()
+    }
+}

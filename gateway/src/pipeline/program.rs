@@ -1,0 +1,132 @@
+//! A configuration that has been checked against its plugins, and is ready to run.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use weir_expr::unknown;
+
+use crate::config::{self, Checked, Config, ConfigError, PluginUse, Stability};
+use crate::engine::{Engine, Filter, Started};
+use crate::ingest::Readers;
+use crate::model::Text;
+use crate::sandbox::{LoadError, Sandbox, Setup};
+
+/// Room for a plugin that holds a whole Python runtime.
+const MAX_COMPONENT: u64 = 64 << 20;
+
+/// The bytes of each plugin that a configuration uses, by name.
+#[derive(Debug, Default)]
+pub struct Components(pub BTreeMap<Text, Cow<'static, [u8]>>);
+
+impl Components {
+    /// Reads the files that a configuration names, and adds the standard plugins that it uses.
+    pub fn gather(config: &Config) -> Checked<Self> {
+        let mut components = BTreeMap::new();
+        for (name, file) in &config.plugins {
+            let bytes = config::read_up_to(&file.path, MAX_COMPONENT);
+            let bytes = bytes.map_err(|error| {
+                file.place.error(format!("cannot read {}: {error}", file.path.display()))
+            })?;
+            components.insert(name.clone(), Cow::Owned(bytes));
+        }
+        for uses in config
+            .rules
+            .iter()
+            .map(|rule| &rule.uses)
+            .chain(config.filters.iter().map(|filter| &filter.uses))
+        {
+            if !components.contains_key(&uses.plugin) {
+                let standard = weir_plugins::STANDARD.iter().find(|(name, _)| *name == uses.plugin);
+                let (_, bytes) =
+                    standard.ok_or_else(|| no_such_plugin(uses, config.plugins.keys()))?;
+                components.insert(uses.plugin.clone(), Cow::Borrowed(*bytes));
+            }
+        }
+        Ok(Self(components))
+    }
+}
+
+fn no_such_plugin<'a>(uses: &PluginUse, own: impl Iterator<Item = &'a Text>) -> ConfigError {
+    let known = weir_plugins::STANDARD.iter().map(|(name, _)| *name).chain(own.map(Text::as_str));
+    uses.plugin_place.error(unknown("plugin", &uses.plugin, known))
+}
+
+/// A configuration whose plugins have all started.
+pub struct Program {
+    pub(super) readers: Readers,
+    pub(super) stability: Stability,
+    pub(super) engine: Engine,
+    /// What is allowed, but probably not meant.
+    pub warnings: Vec<ConfigError>,
+}
+
+impl Program {
+    /// Compiles the plugins, starts each filter and rule, and puts the rules in order.
+    pub fn check(config: Config, components: &Components, sandbox: &Sandbox) -> Checked<Self> {
+        let Config {
+            gateway,
+            stability,
+            site,
+            sources,
+            plugins: files,
+            filters,
+            rules,
+            mut warnings,
+            ..
+        } = config;
+        let mut plugins = BTreeMap::new();
+        for (name, bytes) in &components.0 {
+            let plugin = sandbox.load(bytes).map_err(|error| match files.get(name) {
+                Some(file) => {
+                    file.place.error(format!("cannot use {}: {error}", file.path.display()))
+                }
+                None => ConfigError::new(format!("cannot use the plugin {name}: {error}")),
+            })?;
+            plugins.insert(name, plugin);
+        }
+        let plugin = |uses: &PluginUse| {
+            plugins.get(&uses.plugin).ok_or_else(|| no_such_plugin(uses, files.keys()))
+        };
+        let misused = |uses: &PluginUse, error: LoadError| {
+            uses.plugin_place.error(format!("cannot use {} here: {error}", uses.plugin))
+        };
+        let setup = |section, name: &Text, uses: &PluginUse| Setup {
+            section,
+            name: name.clone(),
+            settings: uses.settings.values(),
+            limits: uses.limits,
+            aggregates: Vec::new(),
+            accepts_late: None,
+            late_span: stability.remember,
+            immediate: false,
+            site: site.clone(),
+        };
+
+        let start_filter = |filter: config::Filter| {
+            let starter =
+                plugin(&filter.uses)?.filter(setup("filters", &filter.name, &filter.uses));
+            let starter = starter.map_err(|error| misused(&filter.uses, error))?;
+            Filter::start(filter, starter)
+        };
+        let start_rule = |rule: config::Rule| {
+            let aggregates = rule.outputs.aggregates().into_iter().collect();
+            let setup = Setup {
+                aggregates,
+                accepts_late: rule.accepts_late,
+                immediate: rule.immediate,
+                ..setup("rules", &rule.name, &rule.uses)
+            };
+            let starter =
+                plugin(&rule.uses)?.pattern(setup).map_err(|error| misused(&rule.uses, error))?;
+            Started::new(rule, starter, &mut warnings)
+        };
+        let filters = filters.into_iter().map(start_filter).collect::<Checked<_>>()?;
+        let rules = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
+        Ok(Self {
+            engine: Engine::new(gateway.clone(), site.clone(), filters, rules, &mut warnings)?,
+            readers: Readers::new(&gateway, sources, site, stability),
+            stability,
+            warnings,
+        })
+    }
+}

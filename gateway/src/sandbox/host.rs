@@ -1,0 +1,147 @@
+//! What the gateway offers a plugin, and the limits that it holds it to.
+
+use std::sync::Arc;
+
+use wasmtime::ResourceLimiter;
+use weir_expr::{Section, Site, pack};
+
+use super::Setup;
+use super::wit::{host, types};
+use crate::config::SiteModel;
+use crate::model::{ContextReader, Printable, StreamPlace, Text, Time, Value};
+
+/// How many lines a plugin may log in one period, and how much of each.
+const LOG_LINES: u32 = 20;
+const LOG_PERIOD: std::time::Duration = std::time::Duration::from_secs(10);
+const LOG_CHARS: usize = 1_000;
+
+/// The gateway's side of one instance.
+pub struct Host {
+    /// As in `rules.overheat`.
+    name: Text,
+    site: Arc<SiteModel>,
+    pub contexts: ContextReader,
+    /// The place of each input of the batch in hand.
+    pub places: Vec<StreamPlace>,
+    pub memory_cap: u64,
+    memory_used: u64,
+    /// How many epochs the call in hand has run in.
+    pub epochs: i64,
+    logged: (std::time::Instant, u32),
+}
+
+impl Host {
+    pub fn new(setup: &Setup) -> Self {
+        Self {
+            name: format!("{}.{}", setup.section, setup.name).into(),
+            site: setup.site.clone(),
+            contexts: ContextReader::default(),
+            places: Vec::new(),
+            memory_cap: setup.limits.memory,
+            memory_used: 0,
+            epochs: 0,
+            logged: (std::time::Instant::now(), 0),
+        }
+    }
+
+    fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {
+        self.memory_used = self.memory_used.saturating_add(bytes as u64);
+        if self.memory_used > self.memory_cap {
+            wasmtime::bail!(
+                "it needs more than its {} MiB of memory (limits.memory)",
+                self.memory_cap >> 20
+            );
+        }
+        Ok(true)
+    }
+}
+
+/// All memories and tables of an instance count towards one cap.
+impl ResourceLimiter for Host {
+    fn memory_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current))
+    }
+
+    fn table_growing(
+        &mut self,
+        current: usize,
+        desired: usize,
+        _: Option<usize>,
+    ) -> wasmtime::Result<bool> {
+        self.grow(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+    }
+
+    fn memories(&self) -> usize {
+        8
+    }
+}
+
+impl types::Host for Host {}
+
+impl host::Host for Host {
+    fn log(&mut self, level: host::Level, message: String) {
+        if self.logged.0.elapsed() > LOG_PERIOD {
+            self.logged = (std::time::Instant::now(), 0);
+        }
+        self.logged.1 = self.logged.1.saturating_add(1);
+        if self.logged.1 > LOG_LINES {
+            return;
+        }
+        let (name, message) =
+            (&self.name, Printable(message.chars().take(LOG_CHARS).collect::<String>()));
+        match level {
+            host::Level::Debug => tracing::debug!("{name}: {message}"),
+            host::Level::Info => tracing::info!("{name}: {message}"),
+            host::Level::Warn => tracing::warn!("{name}: {message}"),
+            host::Level::Error => tracing::error!("{name}: {message}"),
+        }
+    }
+
+    fn names(&mut self, section: host::Section) -> Vec<String> {
+        self.site.names(section.into()).into_iter().map(Text::to_string).collect()
+    }
+
+    fn attribute(&mut self, section: host::Section, name: String, attribute: String) -> Vec<u8> {
+        pack::value_bytes(&self.site.attribute(section.into(), &name, &attribute))
+    }
+
+    fn distance_to_zone(&mut self, _position: Vec<u8>, _zone: String) -> Option<f64> {
+        // No zone of the site model has a shape.
+        None
+    }
+
+    fn utc_offset(&mut self, at: i64) -> i64 {
+        self.site.utc_offset(Time::from_micros(at)).micros()
+    }
+
+    fn next_offset_change(&mut self, after: i64) -> Option<i64> {
+        let change = self.site.timezone.following(Time::from_micros(after).timestamp()).next()?;
+        Some(change.timestamp().as_microsecond())
+    }
+
+    fn context(&mut self, name: String, key: Vec<u8>, at: host::Place) -> Vec<u8> {
+        let place = match at {
+            host::Place::Input(index) => self.places.get(index as usize).copied(),
+            host::Place::Deadline(time) => Some(StreamPlace::deadline(Time::from_micros(time))),
+        };
+        let asked = pack::read_value(&key).ok().zip(place);
+        pack::value_bytes(
+            &asked.map_or(Value::Null, |(key, place)| self.contexts.read(&name, &key, place)),
+        )
+    }
+}
+
+impl From<host::Section> for Section {
+    fn from(section: host::Section) -> Self {
+        match section {
+            host::Section::Zones => Self::Zones,
+            host::Section::Devices => Self::Devices,
+            host::Section::Subjects => Self::Subjects,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! One instance of a plugin, and how any call into it is bounded.
+
+use wasmtime::{Engine, Store, Trap, UpdateDeadline};
+
+use super::host::Host;
+use super::wit::{self, types};
+use super::{EPOCH, Setup};
+use crate::model::plugin::{Fault, SavedState};
+use crate::model::{Batch, ContextReader};
+
+/// The store of one rule or filter.
+pub struct Instance(Store<Host>);
+
+impl Instance {
+    pub fn new(engine: &Engine, setup: &Setup) -> Self {
+        let mut store = Store::new(engine, Host::new(setup));
+        store.limiter(|host| host);
+        let limit = setup.limits.time;
+        // Counting the epochs in which the call was seen running, rather than the time that has
+        // passed, does not blame a plugin for a suspended or swapping machine.
+        store.epoch_deadline_callback(move |mut store| {
+            store.data_mut().epochs += 1;
+            if store.data().epochs > 1 + limit.micros() / EPOCH.micros() {
+                wasmtime::bail!("it ran for longer than {limit} (limits.time)");
+            }
+            Ok(UpdateDeadline::Continue(1))
+        });
+        Self(store)
+    }
+
+    /// Makes one call under the time limit.
+    pub fn call<T>(
+        &mut self,
+        call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<T, Fault> {
+        self.0.data_mut().epochs = 0;
+        self.0.set_epoch_deadline(1);
+        call(&mut self.0).map_err(|error| {
+            Fault(match error.downcast_ref::<Trap>() {
+                Some(Trap::UnreachableCodeReached) => "it trapped, as a panic does".to_owned(),
+                _ => error.root_cause().to_string(),
+            })
+        })
+    }
+
+    /// Makes one call with a batch, during which the plugin may read contexts.
+    pub fn feed<T>(
+        &mut self,
+        batch: &Batch,
+        contexts: &mut ContextReader,
+        call: impl FnOnce(&mut Store<Host>, &types::Batch) -> wasmtime::Result<T>,
+    ) -> Result<T, Fault> {
+        let host = self.0.data_mut();
+        host.places.clear();
+        host.places.extend(batch.entries.iter().map(|entry| entry.place));
+        host.contexts = std::mem::take(contexts);
+        let result = self.call(|store| call(store, &wit::batch(batch)));
+        *contexts = std::mem::take(&mut self.0.data_mut().contexts);
+        result
+    }
+
+    /// Gathers the chunks of its state, all under one time limit.
+    pub fn save(
+        &mut self,
+        chunk: impl Fn(&mut Store<Host>, u64) -> wasmtime::Result<types::Chunk>,
+    ) -> Result<SavedState, Fault> {
+        self.call(|store| {
+            let (mut chunks, mut size, mut cursor) = (Vec::new(), 0, Some(0));
+            while let Some(at) = cursor {
+                let types::Chunk { bytes, next } = chunk(store, at)?;
+                size += (bytes.len() + size_of_val(&bytes)) as u64;
+                wasmtime::ensure!(
+                    size <= store.data().memory_cap,
+                    "its saved state is larger than its memory may be (limits.memory)"
+                );
+                chunks.push(bytes);
+                cursor = next;
+            }
+            Ok(chunks)
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! Runs plugins as WebAssembly components, each rule in an instance of its own with a time limit
+//! and a memory cap. This is the only module that names wasmtime.
+
+mod cache;
+mod compile;
+mod filter;
+mod host;
+mod instance;
+mod pattern;
+mod wit;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use compile::{COMPILE_COMMAND, serve_compile};
+use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
+use wasmtime::{Config, Engine};
+
+use crate::config::{Limits, SiteModel};
+use crate::model::plugin::{FilterNeeds, PatternNeeds, Progress, Starter, Verdicts};
+use crate::model::{Duration, Map, Text};
+use cache::Cache;
+use host::Host;
+
+/// How often a running call is looked in on. It is the grain of the time limit, and seldom enough
+/// to cost an idle gateway nothing.
+const EPOCH: Duration = Duration::from_millis(100);
+
+/// Why a component cannot be used.
+#[derive(Debug, thiserror::Error)]
+pub enum LoadError {
+    /// The bytes are no WebAssembly.
+    #[error("it is not a WebAssembly file")]
+    NotWasm,
+    /// The bytes are a core module.
+    #[error(
+        "it is a core module, not a component; make one of it with `wasm-tools component new` or `cargo xtask component`"
+    )]
+    CoreModule,
+    /// The compiler refused it, or could not be run.
+    #[error("it does not compile: {0}")]
+    Compile(String),
+    /// It imports what the gateway does not offer.
+    #[error(
+        "it needs what the gateway does not offer: {0}; a plugin may import only weir:plugin/host@0.1"
+    )]
+    Import(String),
+    /// It does not export what it is used as.
+    #[error("it is no {kind} plugin of weir:plugin@0.1: {reason}")]
+    Export {
+        /// What it is used as.
+        kind: &'static str,
+        /// What is missing.
+        reason: String,
+    },
+}
+
+/// What a rule or filter is started with.
+#[derive(Clone, Debug)]
+pub struct Setup {
+    /// `rules` or `filters`.
+    pub section: &'static str,
+    /// Its name in that section.
+    pub name: Text,
+    /// The keys that are not the gateway's.
+    pub settings: Map,
+    /// What it may use.
+    pub limits: Limits,
+    /// The aggregates in its templates.
+    pub aggregates: Vec<Text>,
+    /// Whether it takes late events, if the configuration says.
+    pub accepts_late: Option<bool>,
+    /// How much longer to keep its past if it does.
+    pub late_span: Duration,
+    /// Whether it is an immediate rule.
+    pub immediate: bool,
+    /// What it may ask about.
+    pub site: Arc<SiteModel>,
+}
+
+/// Compiles and loads components.
+pub struct Sandbox {
+    linker: Linker<Host>,
+    compiler: PathBuf,
+    cache: Option<Cache>,
+}
+
+/// A compiled component.
+#[derive(Clone)]
+pub struct Plugin(InstancePre<Host>);
+
+impl Sandbox {
+    /// A sandbox that compiles with this program, and keeps the results in the user's cache.
+    pub fn new() -> anyhow::Result<Self> {
+        Self::with(compile::this_program()?, Cache::usual_folder())
+    }
+
+    /// A sandbox that compiles by running the `weir` at `compiler`, and keeps the results in `cache`.
+    pub fn with(compiler: PathBuf, cache: Option<PathBuf>) -> anyhow::Result<Self> {
+        let engine = engine()?;
+        let mut linker = Linker::new(&engine);
+        wit::PatternPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)
+            .map_err(flat)?;
+        let watched = engine.weak();
+        std::thread::Builder::new().name("epoch".to_owned()).spawn(move || {
+            while watched.upgrade().inspect(Engine::increment_epoch).is_some() {
+                std::thread::sleep(std::time::Duration::from_secs_f64(EPOCH.secs()));
+            }
+        })?;
+        Ok(Self { cache: cache.and_then(|folder| Cache::open(folder, &engine)), linker, compiler })
+    }
+
+    /// Compiles a component, unless the cache has it.
+    pub fn load(&self, bytes: &[u8]) -> Result<Plugin, LoadError> {
+        match bytes {
+            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::CoreModule),
+            [0, b'a', b's', b'm', ..] => {}
+            _ => return Err(LoadError::NotWasm),
+        }
+        let compile = || compile::in_child(&self.compiler, bytes);
+        let compiled = self
+            .cache
+            .as_ref()
+            .map_or_else(compile, |cache| cache.get_or_make(bytes, compile))
+            .map_err(LoadError::Compile)?;
+        // SAFETY: the bytes are what our own compiler made, just now or as the cache kept them: in a
+        // folder that only this user can write, under a checksum.
+        #[allow(unsafe_code)]
+        let component = unsafe { Component::deserialize(self.linker.engine(), compiled) };
+        let component = component.map_err(|error| LoadError::Compile(format!("{error:#}")))?;
+        self.linker
+            .instantiate_pre(&component)
+            .map(Plugin)
+            .map_err(|error| LoadError::Import(error.to_string()))
+    }
+}
+
+impl Plugin {
+    /// Starts rules on it.
+    pub fn pattern(&self, setup: Setup) -> Result<Starter<PatternNeeds, Progress>, LoadError> {
+        let pre = wit::PatternPluginPre::new(self.0.clone())
+            .map_err(|error| LoadError::Export { kind: "pattern", reason: error.to_string() })?;
+        Ok(Box::new(move |saved| Ok(Box::new(pattern::Rule::start(&pre, &setup, saved)?))))
+    }
+
+    /// Starts filters on it.
+    pub fn filter(&self, setup: Setup) -> Result<Starter<FilterNeeds, Verdicts>, LoadError> {
+        let pre = wit::FilterPluginPre::new(self.0.clone())
+            .map_err(|error| LoadError::Export { kind: "filter", reason: error.to_string() })?;
+        Ok(Box::new(move |saved| Ok(Box::new(filter::Filter::start(&pre, &setup, saved)?))))
+    }
+}
+
+fn engine() -> anyhow::Result<Engine> {
+    let mut config = Config::new();
+    config
+        .epoch_interruption(true)
+        .cranelift_nan_canonicalization(true)
+        .relaxed_simd_deterministic(true)
+        // The default of 4 GiB an instance spares bounds checks, which cost about a sixth of a
+        // plugin's time, but a Raspberry Pi's address space would be full at 128 rules.
+        .memory_reservation(16 << 20)
+        .memory_reservation_for_growth(64 << 20)
+        .memory_guard_size(64 << 10);
+    Engine::new(&config).map_err(flat)
+}
+
+fn flat(error: wasmtime::Error) -> anyhow::Error {
+    anyhow::anyhow!("{error:#}")
+}
