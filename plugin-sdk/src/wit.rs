@@ -1,0 +1,96 @@
+//! The types of `wit/plugin.wit`, as wit-bindgen generates them.
+
+pub use decoder_world::exports::weir::plugin::decoder::{Decoded, Message, Request};
+pub use filter_world::exports::weir::plugin::filter::{
+    Needs as FilterNeeds, Rewrite, Verdict, Verdicts,
+};
+pub use pattern_world::exports::weir::plugin::pattern::{
+    Binding, Needs, OwnContext, OwnEvent, Progress, Report, ReportKind,
+};
+pub use pattern_world::weir::plugin::host::{Level, Place};
+pub use pattern_world::weir::plugin::types::{
+    Batch, Chunk, DefaultKey, Input, InputKind, Limits, Marks, NamedValues, Selector, SettingError,
+    Setup, Span, StartError,
+};
+
+macro_rules! world {
+    ($module:ident { $($options:tt)* }) => {
+        #[doc(hidden)]
+        #[allow(missing_docs, unsafe_code, clippy::all, clippy::unwrap_used, reason = "generated")]
+        pub mod $module {
+            wit_bindgen::generate!({
+                path: "wit",
+                pub_export_macro: true,
+                generate_unused_types: true,
+                additional_derives: [PartialEq],
+                $($options)*
+            });
+        }
+    };
+}
+
+world!(pattern_world { world: "pattern-plugin" });
+world!(filter_world {
+    world: "filter-plugin",
+    with: {
+        "weir:plugin/types@0.1.0": crate::wit::pattern_world::weir::plugin::types,
+        "weir:plugin/host@0.1.0": crate::wit::pattern_world::weir::plugin::host,
+    },
+});
+world!(decoder_world {
+    world: "decoder-plugin",
+    with: {
+        "weir:plugin/types@0.1.0": crate::wit::pattern_world::weir::plugin::types,
+        "weir:plugin/host@0.1.0": crate::wit::pattern_world::weir::plugin::host,
+    },
+});
+
+impl Span {
+    /// The part of `bytes` that it names.
+    #[inline]
+    pub fn of(self, bytes: &[u8]) -> &[u8] {
+        &bytes[self.start as usize..][..self.len as usize]
+    }
+}
+
+/// The events of the rule's `on` that are not late, keyed by their thing.
+impl Default for Needs {
+    fn default() -> Self {
+        Self {
+            selectors: vec![Selector { text: None, even_late: false }],
+            values: Vec::new(),
+            key: DefaultKey::Thing,
+            accepts_late: false,
+            names: Vec::new(),
+            reads_contexts: Vec::new(),
+            watches_contexts: false,
+            sets_contexts: Vec::new(),
+            emits: Vec::new(),
+            ends: false,
+            remembers: None,
+            only_selects: false,
+            can_be_immediate: false,
+            shares_instance: true,
+            extras: Vec::new(),
+        }
+    }
+}
+
+/// The events that are not late, keyed by their type and thing.
+impl Default for FilterNeeds {
+    fn default() -> Self {
+        Self {
+            values: Vec::new(),
+            key: DefaultKey::TypeAndThing,
+            accepts_late: false,
+            remembers: None,
+            extras: Vec::new(),
+        }
+    }
+}
+
+impl From<SettingError> for StartError {
+    fn from(error: SettingError) -> Self {
+        Self::Setting(error)
+    }
+}

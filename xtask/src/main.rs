@@ -1,0 +1,67 @@
+//! `cargo xtask`: builds the committed Wasm components, and makes components of other modules.
+
+mod build;
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+const USAGE: &str = "\
+usage: cargo xtask plugins [--check]   build the standard plugins and the test fixture,
+                                       or only check that the committed ones are up to date
+       cargo xtask component IN OUT    turn a core Wasm module into a component
+
+WEIR_WASM_TOOLCHAIN=DIR builds with DIR/bin/rustc in place of the usual one.";
+
+fn main() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["plugins"] => plugins(write),
+        ["plugins", "--check"] => plugins(check),
+        ["component", module, out] => write(Path::new(out), &component(Path::new(module))?),
+        _ => bail!(USAGE),
+    }
+}
+
+/// Builds every committed component, and hands each to `finish` with the path that it belongs at.
+fn plugins(finish: fn(&Path, &[u8]) -> Result<()>) -> Result<()> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no workspace")?;
+    let mut plugins = vec![("unruly".to_owned(), root.join("tests/fixtures"))];
+    for entry in fs::read_dir(root.join("plugins"))? {
+        let entry = entry?;
+        if entry.path().join("Cargo.toml").exists() {
+            plugins.push((entry.file_name().display().to_string(), root.join("plugins/dist")));
+        }
+    }
+    for (name, folder) in plugins {
+        let module = build::module(root, &format!("weir-plugin-{name}"))?;
+        finish(&folder.join(format!("{name}.wasm")), &component(&module)?)?;
+    }
+    Ok(())
+}
+
+fn component(module: &Path) -> Result<Vec<u8>> {
+    let bytes = fs::read(module).with_context(|| format!("cannot read {}", module.display()))?;
+    let encode =
+        || wit_component::ComponentEncoder::default().module(&bytes)?.validate(true).encode();
+    encode().with_context(|| format!("cannot make a component of {}", module.display()))
+}
+
+/// Leaves a file that is already right alone, since touching it makes cargo rebuild the gateway.
+fn write(path: &Path, component: &[u8]) -> Result<()> {
+    if check(path, component).is_err() {
+        fs::write(path, component).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    println!("{}: {} KiB", path.display(), component.len().div_ceil(1024));
+    Ok(())
+}
+
+fn check(path: &Path, component: &[u8]) -> Result<()> {
+    ensure!(
+        fs::read(path).is_ok_and(|committed| committed == component),
+        "{} is not what its sources build; run `cargo xtask plugins`",
+        path.display()
+    );
+    Ok(())
+}
