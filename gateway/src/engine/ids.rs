@@ -145,7 +145,7 @@ mod tests {
         let (one, reordered, other) =
             ([("a", 1), ("b", 2)], [("b", 2), ("a", 1)], [("a", 2), ("b", 1)]);
         let given = ids(&[one, other, one]);
-        assert_eq!(given, ["", "", ""]);
+        assert_eq!(given, ["c133140394958f8547f6", "afa4b36d5019a1b0594a", "45d196ba6bd54f7584fa"]);
         assert_eq!(
             ids(&[other, reordered, reordered]),
             [&given[1], &given[0], &given[2]].map(Text::clone)

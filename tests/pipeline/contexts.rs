@@ -1,0 +1,78 @@
+//! Context values, as of their place in the stream.
+
+use serde_json::json;
+
+use crate::story::Story;
+
+const ARMING: &str = "
+    [rules.arm]\nmatch = 'arm'\ncontext = { name = 'armed', value = true }
+    [rules.disarm]\nmatch = 'disarm'\ncontext = { name = 'armed', value = false }";
+
+#[test]
+fn two_rules_that_set_one_context_take_turns_in_stream_order() {
+    let mut story = Story::new(&format!(
+        "{ARMING}\n[rules.alarm]\nmatch = \"motion(context('armed'))\"\nemit = 'intruder'"
+    ));
+    for (at, kind) in (1..).zip(["arm", "motion", "disarm", "motion", "arm", "arm", "motion"]) {
+        story.event(f64::from(at), kind, json!({}));
+    }
+    let told = story.clock(20.0).told(&["/data/previous"]);
+    assert_eq!(
+        told,
+        [
+            "1 context.armed null",
+            "2 intruder",
+            "3 context.armed true",
+            "5 context.armed false",
+            "7 intruder"
+        ]
+    );
+}
+
+#[test]
+fn an_input_comes_before_a_change_of_its_own_time_and_a_deadline_after() {
+    let readers =
+        "[rules.now]\nmatch = 'arm'\nemit = 'now'\ndata = { armed = \"{context('armed')}\" }
+        [rules.then]\nmatch = 'x -> not y for 1s'\nwhere = \"context('armed')\"\nemit = 'then'";
+    let mut story = Story::new(&format!("{ARMING}\n{readers}"));
+    story.event(1.0, "x", json!({})).event(2.0, "arm", json!({})).event(2.5, "disarm", json!({}));
+    assert_eq!(
+        story.clock(20.0).told(&["/data/armed"]),
+        ["2 context.armed", "2 now null", "2 then", "2.5 context.armed"]
+    );
+}
+
+#[test]
+fn a_late_event_does_not_take_a_context_back() {
+    let mut story = Story::new(ARMING);
+    story
+        .event(1.0, "arm", json!({}))
+        .event(10.0, "arm", json!({}))
+        .delayed(5.0, 20.0, "disarm", json!({}))
+        .delayed(11.0, 20.0, "disarm", json!({}));
+    assert_eq!(
+        story.told(&["/data/value", "/late"]),
+        ["1 context.armed true", "11 context.armed false true"]
+    );
+}
+
+#[test]
+fn a_context_event_is_about_its_key() {
+    let mut story = Story::new(
+        "[rules.set]\nmatch = 'motion'\ncontext = { name = 'busy', key = '{zone}', value = '{active}' }
+         [rules.edge]\nmatch = 'first context.busy(value)'\nemit = 'taken'\nemit_end = 'free'\ndata = { key = '{key}' }",
+    );
+    for (at, zone, active) in [(1.0, "a", true), (2.0, "b", true), (3.0, "a", false)] {
+        story.event(at, "motion", json!({"zone": zone, "active": active}));
+    }
+    let mut told = story.clock(20.0).told(&["/data/key"]);
+    told.retain(|line| !line.contains("context"));
+    assert_eq!(told, ["1 taken a", "2 taken b", "3 free a"]);
+}
+
+#[test]
+fn a_key_that_comes_out_null_sets_nothing() {
+    let mut story =
+        Story::new("[rules.set]\nmatch = 'motion'\ncontext = { name = 'busy', key = '{zone}' }");
+    assert!(story.event(1.0, "motion", json!({})).clock(20.0).told(&[]).is_empty());
+}

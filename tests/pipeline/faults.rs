@@ -1,0 +1,96 @@
+//! A plugin that misbehaves loses the event at which it did, and costs other rules nothing.
+
+use serde_json::json;
+
+use crate::story::{Story, assert_each_holds, program};
+
+const UNRULY: &str = "
+    [plugins.unruly]\nfile = 'unruly.wasm'
+    [rules.count]\nplugin = 'unruly'\non = 'x'\nemit = 'count'\ndata = { seen = '{seen}' }\nlimits = { memory = '8MiB', time = '500ms' }";
+
+const WITNESS: &str = "[rules.witness]\nmatch = 'x{2}'\nwithin = '1h'\nemit = 'pair'";
+
+/// Tells 300 events, enough for the plugin to be saved, of which number 200 asks for `deed`.
+fn tell(config: &str, deed: &str, drain_every: u32) -> Story {
+    let mut story = Story::new(config);
+    for number in 1..=300 {
+        story.event(f64::from(number), "x", json!({"do": if number == 200 { deed } else { "" }}));
+        if number % drain_every == 0 {
+            story.outputs();
+        }
+    }
+    story.clock(400.0);
+    story
+}
+
+#[test]
+fn a_trap_an_endless_loop_and_endless_allocation_each_cost_one_event() {
+    let wanted: Vec<_> = (1..=300)
+        .filter(|at| *at != 200)
+        .zip(1..)
+        .map(|(at, seen)| format!("{at} count {seen}"))
+        .collect();
+    for (deed, cause, drain_every) in [
+        ("trap", "it trapped", 1),
+        ("trap", "it trapped", 300),
+        ("spin", "limits.time", 7),
+        ("hog", "limits.memory", 90),
+    ] {
+        let mut story = tell(UNRULY, deed, drain_every);
+        assert_eq!(story.told(&["/data/seen"]), wanted, "{deed}");
+        assert_each_holds(&story.notices(), &[cause]);
+    }
+}
+
+#[test]
+fn the_outputs_of_other_rules_do_not_change() {
+    let mut beside = tell(&format!("{UNRULY}\n{WITNESS}"), "trap", 50).published();
+    beside.retain(|event| event.kind == "pair");
+    assert_eq!(beside.len(), 150);
+    assert_eq!(beside, tell(WITNESS, "trap", 50).published());
+}
+
+#[test]
+fn a_plugin_that_keeps_failing_is_switched_off() {
+    let mut story = Story::new(UNRULY);
+    for number in 1..=20 {
+        story.event(f64::from(number), "x", json!({"do": if number <= 15 { "trap" } else { "" }}));
+    }
+    assert!(story.clock(100.0).told(&[]).is_empty());
+    assert_each_holds(
+        &story.notices(),
+        &[["it goes on without that event"; 9].as_slice(), &["is switched off"]].concat(),
+    );
+}
+
+#[test]
+fn a_plugin_that_fails_to_start_is_refused() {
+    for (deed, cause) in [("trap", "it trapped"), ("spin", "it ran for longer than 500ms")] {
+        let error = program(&format!("{UNRULY}\nat_start = '{deed}'")).err().unwrap().to_string();
+        assert!(
+            error.starts_with(&format!("rules.count.plugin: the plugin failed to start: {cause}")),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn a_file_that_is_no_plugin_is_refused_with_what_to_do() {
+    let folder = tempfile::tempdir().unwrap();
+    let whole = include_bytes!("../fixtures/unruly.wasm");
+    let files: [(&[u8], &str); 4] = [
+        (b"fn main() {}", "not a WebAssembly file"),
+        (b"\0asm\x01\0\0\0", "wasm-tools component new"),
+        (&whole[..whole.len() / 2], "does not compile"),
+        (b"\0asm\x0d\0\x01\0", "no pattern plugin"),
+    ];
+    for (bytes, cause) in files {
+        let path = folder.path().join("own.wasm");
+        std::fs::write(&path, bytes).unwrap();
+        let error = program(&format!("[plugins.own]\nfile = {path:?}\n[rules.r]\nplugin = 'own'"))
+            .err()
+            .unwrap()
+            .to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}
