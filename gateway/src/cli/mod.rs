@@ -3,15 +3,18 @@
 mod alerts;
 mod check;
 mod data;
+mod demo;
 mod load;
 mod print;
 mod replay;
+mod run;
 mod when;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use tracing::Level;
 
 use crate::config::ConfigError;
 use crate::model::Printable;
@@ -27,6 +30,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a simulated hospital floor raise a real alert, and be spared a false one
+    Demo(demo::Args),
+    /// Run the gateway
+    Run(run::Args),
     /// Check a configuration and its plugins, and exit
     Check(check::Args),
     /// Run the rules over recorded events, as fast as it can
@@ -42,13 +49,18 @@ enum Command {
 /// The status is 2 for a wrong call or configuration, and 1 for any other failure.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
+    // The demo tells its own story, which the gateway's log would interrupt.
+    let level = if matches!(cli.command, Command::Demo(_)) { Level::WARN } else { Level::INFO };
     tracing_subscriber::fmt()
+        .with_max_level(level)
         .with_writer(io::stderr)
         .with_ansi(io::stderr().is_terminal())
         .with_target(false)
         .log_internal_errors(false)
         .init();
     let result = match cli.command {
+        Command::Demo(args) => demo::run(args),
+        Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Alerts(args) => alerts::run(args),

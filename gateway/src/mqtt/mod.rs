@@ -167,7 +167,7 @@ impl Broker {
     }
 
     /// Waits until the broker takes publications. It publishes `will` if the outlet is cut off.
-    pub async fn outlet(&self, will: &Publication) -> Outlet {
+    pub async fn outlet(&self, will: Option<&Publication>) -> Outlet {
         match self {
             Self::Embedded(server) => Outlet::Embedded(server.outlet()),
             Self::External(remote) => Outlet::External(Box::new(remote.outlet(will).await)),

@@ -72,7 +72,7 @@ impl Remote {
         }
     }
 
-    pub(super) async fn outlet(&self, will: &Publication) -> Outlet {
+    pub(super) async fn outlet(&self, will: Option<&Publication>) -> Outlet {
         Outlet::new(self.connect(Role::Output(will)).await)
     }
 

@@ -31,8 +31,6 @@ pub struct Outgoing {
     pub topic: Text,
     /// Its payload.
     pub payload: Bytes,
-    /// Whether it goes at QoS 1.
-    pub qos1: bool,
     /// Whether the broker is to retain it.
     pub retain: bool,
     /// Whether it is about an alert, and so is never dropped.

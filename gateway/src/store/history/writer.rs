@@ -79,9 +79,14 @@ impl History {
         }
     }
 
+    /// The id that the next message in the outbox gets.
+    pub fn next_outbox_id(&self) -> OutboxId {
+        OutboxId(self.summary.outbox.next_id)
+    }
+
     /// Puts a message at the end of the outbox.
     pub fn enqueue(&mut self, message: Outgoing) -> OutboxId {
-        let id = OutboxId(self.summary.outbox.next_id);
+        let id = self.next_outbox_id();
         self.summary.outbox.next_id += 1;
         self.pending.outbox.added.insert(id, message);
         id

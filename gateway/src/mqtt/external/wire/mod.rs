@@ -36,8 +36,8 @@ pub(super) enum Role<'a> {
     Input,
     /// Ending that session, with whatever subscriptions it has.
     Forget,
-    /// Publishing, with this last will.
-    Output(&'a Publication),
+    /// Publishing, with a last will or without.
+    Output(Option<&'a Publication>),
 }
 
 impl Role<'_> {

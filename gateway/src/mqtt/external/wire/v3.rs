@@ -23,7 +23,7 @@ pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests
         .set_inflight(IN_FLIGHT)
         .set_keep_alive(KEEP_ALIVE)
         .set_manual_acks(true);
-    if let Role::Output(will) = role {
+    if let Role::Output(Some(will)) = role {
         options.set_last_will(LastWill::new(&will.topic, will.payload.clone(), QOS, will.retain));
     }
     if let Some(login) = &remote.login {

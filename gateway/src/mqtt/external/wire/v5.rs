@@ -35,8 +35,8 @@ pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests
             .set_clean_start(false)
             .set_session_expiry_interval(Some(SESSION_EXPIRY))
             .set_receive_maximum(Some(u16::MAX)),
-        Role::Forget => options.set_clean_start(true),
-        Role::Output(will) => options.set_last_will(LastWill::new(
+        Role::Forget | Role::Output(None) => options.set_clean_start(true),
+        Role::Output(Some(will)) => options.set_last_will(LastWill::new(
             &will.topic,
             &*will.payload,
             QOS,

@@ -6,13 +6,7 @@ use crate::store::{OutboxId, Outgoing};
 fn enqueue(site: &mut Site, topic: &str) -> OutboxId {
     let alert = topic.starts_with("alert");
     let payload = vec![0; 1_000].into();
-    site.store.history.enqueue(Outgoing {
-        topic: topic.into(),
-        payload,
-        qos1: true,
-        retain: false,
-        alert,
-    })
+    site.store.history.enqueue(Outgoing { topic: topic.into(), payload, retain: false, alert })
 }
 
 /// The topics of the stored messages, read two at a time.

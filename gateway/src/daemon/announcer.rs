@@ -1,0 +1,177 @@
+//! Says what the pipeline put out: as messages on the gateway's topics, or in the log.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use serde::Serialize;
+use serde_json::json;
+use tracing::{info, warn};
+
+use super::levels::levels;
+use super::throttle::Throttle;
+use crate::model::{Alert, Event, Key, Origin, Output, Printable, Rejection, Text, topic};
+use crate::store::Outgoing;
+
+/// What `late` and `rejected` each carry in a second: more than a person reads, and little beside
+/// the flood from a broken device.
+const PER_SECOND: usize = 100;
+/// How many alerts, and how many rejections, the log shows in a minute.
+const LOGGED_PER_MINUTE: usize = 30;
+/// The bytes of a device's text that the log shows.
+const LOGGED_TEXT: usize = 300;
+
+pub struct Announcer {
+    prefix: String,
+    late: Throttle<Arc<Event>>,
+    rejected: Throttle<Rejection>,
+    alert_log: LogLimit,
+    rejection_log: LogLimit,
+    messages: Vec<Outgoing>,
+}
+
+impl Announcer {
+    pub fn new(gateway: &str) -> Self {
+        Self {
+            prefix: topic::prefix(gateway),
+            late: Throttle::new(PER_SECOND, Duration::from_secs(1)),
+            rejected: Throttle::new(PER_SECOND, Duration::from_secs(1)),
+            alert_log: LogLimit::new(),
+            rejection_log: LogLimit::new(),
+            messages: Vec::new(),
+        }
+    }
+
+    pub fn announce(&mut self, output: &Output, now: Instant) {
+        match output {
+            Output::Event(derived) if derived.publish => self.event(&derived.event),
+            Output::Event(_) => {}
+            Output::Alert(change) => {
+                if let Some(event) = &change.event {
+                    self.alert(&change.alert, event, now);
+                }
+            }
+            Output::Late(event) => {
+                let passed = self.late.offer(event.clone(), now);
+                self.late(passed);
+            }
+            Output::Rejected(rejection) => {
+                if let Some(more) = self.rejection_log.admit(now) {
+                    let (topic, reason) = (brief(&rejection.topic), brief(&rejection.reason));
+                    warn!("rejected a message on {topic}: {reason}{more}");
+                }
+                let passed = self.rejected.offer(rejection.clone(), now);
+                self.rejected(passed);
+            }
+            Output::Notice(notice) => warn!("{notice}"),
+        }
+    }
+
+    /// Publishes an active alert again, for a broker that may have forgotten it.
+    pub fn repeat(&mut self, alert: &Alert, raised: &Event) {
+        self.messages.push(self.active(alert, payload(raised)));
+    }
+
+    /// The messages that are to go out by now.
+    pub fn take(&mut self, now: Instant) -> Vec<Outgoing> {
+        let (late, rejected) = (self.late.release(now), self.rejected.release(now));
+        self.late(late);
+        self.rejected(rejected);
+        std::mem::take(&mut self.messages)
+    }
+
+    /// When [`Self::take`] will have more, even without further outputs.
+    pub fn due(&self) -> Option<Instant> {
+        self.late.due().into_iter().chain(self.rejected.due()).min()
+    }
+
+    /// A `context.*` event is the value of its context, and is retained.
+    pub fn event(&mut self, event: &Event) {
+        let context = event.kind.strip_prefix("context.");
+        let topic = match context {
+            Some(name) => {
+                let key = event.data.get("key").filter(|key| !key.is_null()).map(Key::new);
+                self.topic("context", name, key.as_ref())
+            }
+            None => self.topic("events", &event.kind, None),
+        };
+        let retain = context.is_some();
+        self.messages.push(Outgoing { topic, payload: payload(event), retain, alert: false });
+    }
+
+    fn alert(&mut self, alert: &Alert, event: &Event, now: Instant) {
+        let (topic, payload) = (self.topic("alerts", &alert.rule, None), payload(event));
+        let state = if alert.cleared.is_none() { payload.clone() } else { Bytes::new() };
+        self.messages.push(Outgoing { topic, payload, retain: false, alert: true });
+        self.messages.push(Outgoing { alert: true, ..self.active(alert, state) });
+        if let Some(more) = self.alert_log.admit(now) {
+            let Alert { id, rule, severity, message, .. } = alert;
+            info!("{} {id} ({rule}, {severity}): {}{more}", event.kind, brief(message));
+        }
+    }
+
+    fn active(&self, alert: &Alert, payload: Bytes) -> Outgoing {
+        let topic = self.topic("active", &alert.rule, Some(&alert.key));
+        Outgoing { topic, payload, retain: true, alert: false }
+    }
+
+    fn late(&mut self, passed: Option<(Arc<Event>, u64)>) {
+        if let Some((event, left_out)) = passed {
+            let mut body = json!(*event);
+            if let Origin::Input { received, .. } = event.origin {
+                body["received"] = json!(received);
+            }
+            self.sample("late", body, left_out);
+        }
+    }
+
+    fn rejected(&mut self, passed: Option<(Rejection, u64)>) {
+        if let Some((Rejection { topic, reason, excerpt, .. }, left_out)) = passed {
+            let body = json!({ "topic": topic, "reason": reason, "excerpt": excerpt });
+            self.sample("rejected", body, left_out);
+        }
+    }
+
+    fn sample(&mut self, level: &str, mut body: serde_json::Value, left_out: u64) {
+        if left_out > 0 {
+            body["left_out"] = left_out.into();
+        }
+        let topic = [&self.prefix, level].into_iter().collect();
+        self.messages.push(Outgoing {
+            topic,
+            payload: payload(&body),
+            retain: false,
+            alert: false,
+        });
+    }
+
+    fn topic(&self, level: &str, name: &str, key: Option<&Key>) -> Text {
+        let key = key.map(|key| levels(&key.parts())).unwrap_or_default();
+        [&self.prefix, level, &levels(&[name]), &key].into_iter().collect()
+    }
+}
+
+/// Keeps one kind of line from flooding the log.
+struct LogLimit(Throttle<()>);
+
+impl LogLimit {
+    fn new() -> Self {
+        Self(Throttle::new(LOGGED_PER_MINUTE, Duration::from_secs(60)))
+    }
+
+    /// If a line may be written, what to add to it about those that were not.
+    fn admit(&mut self, now: Instant) -> Option<String> {
+        self.0.offer((), now).map(|((), left_out)| match left_out {
+            0 => String::new(),
+            _ => format!(" (and {left_out} before it that are not in the log)"),
+        })
+    }
+}
+
+fn brief(text: &str) -> Printable<&str> {
+    Printable(&text[..text.floor_char_boundary(LOGGED_TEXT)])
+}
+
+fn payload(value: &impl Serialize) -> Bytes {
+    serde_json::to_vec(value).expect("every key of an output is text").into()
+}

@@ -1,0 +1,152 @@
+//! The journal's only writer: it gives messages their arrival time, acknowledges them once they are
+//! written, and adds the steps of the clock that deadlines need.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, Sleep};
+use tracing::{info, warn};
+
+use super::clock::{Clock, WallClock};
+use super::runner::Bell;
+use super::status::Status;
+use crate::config::SyncPolicy;
+use crate::model::{Record, Revision, Time};
+use crate::mqtt::{Input, Receipt};
+use crate::store::Journal;
+
+/// The most messages that wait in memory, and that go into one write.
+pub const BATCH: usize = 256;
+
+/// A timer does not run while the system is suspended, so wall time is looked at this often.
+const LONGEST_SLEEP: Duration = Duration::from_secs(10);
+
+pub struct Intake {
+    pub journal: Journal,
+    pub sync: SyncPolicy,
+    pub wall: WallClock,
+    pub clock: Clock,
+    /// The pipeline's next deadline.
+    pub deadline: watch::Receiver<Option<Time>>,
+    pub status: watch::Sender<Status>,
+    pub runner: Arc<Bell>,
+}
+
+impl Intake {
+    /// Sets the clock to where the journal left it, or in a new folder to now.
+    pub fn resume(&mut self, last: Option<Time>) {
+        let wall = self.wall.now();
+        if let Some(last) = last.filter(|last| *last > wall) {
+            warn!("the journal ends at {last}, ahead of the system clock: time stands until then");
+        }
+        self.clock.resume(last.unwrap_or(wall));
+    }
+
+    /// Puts a configuration in force, after all that the journal has.
+    pub fn configure(&mut self, revision: Revision) -> anyhow::Result<()> {
+        let at = self.clock.stamp(self.wall.now());
+        self.journal.append(&Record::Configure { at, revision })?;
+        Ok(self.journal.flush()?)
+    }
+
+    /// Runs until it is told to stop, and then stores what it has already taken.
+    pub async fn run(
+        mut self,
+        mut inputs: mpsc::Receiver<Input>,
+        stop: impl Future,
+    ) -> anyhow::Result<()> {
+        let mut batch = Vec::with_capacity(BATCH);
+        let mut alarm = Alarm { sleep: Box::pin(tokio::time::sleep(Duration::ZERO)), due: None };
+        tokio::pin!(stop);
+        loop {
+            let deadline = *self.deadline.borrow_and_update();
+            alarm.set(self.clock.next_tick(deadline), &mut self.wall);
+            tokio::select! {
+                biased;
+                _ = &mut stop => break,
+                1.. = inputs.recv_many(&mut batch, BATCH) => {}
+                () = &mut alarm.sleep, if alarm.due.is_some() => alarm.due = None,
+                Ok(()) = self.deadline.changed() => continue,
+            }
+            let wall = self.wall.now();
+            let receipts = self.append(&mut batch, wall)?;
+            // The clock must not pass a message that is already here.
+            let deadline = deadline.filter(|_| inputs.is_empty());
+            if let Some(time) = self.clock.tick(deadline, wall) {
+                self.journal.append(&Record::Clock(time))?;
+            }
+            self.write(receipts).await?;
+            self.report();
+        }
+
+        inputs.close();
+        while let Ok(input) = inputs.try_recv() {
+            batch.push(input);
+        }
+        let wall = self.wall.now();
+        let receipts = self.append(&mut batch, wall)?;
+        // The next start must know until when the silence was real.
+        if self.clock.is_running() {
+            self.journal.append(&Record::Clock(self.clock.stamp(wall)))?;
+        }
+        self.write(receipts).await
+    }
+
+    fn append(&mut self, batch: &mut Vec<Input>, wall: Time) -> anyhow::Result<Vec<Receipt>> {
+        let mut receipts = Vec::with_capacity(batch.len());
+        for input in batch.drain(..) {
+            match input {
+                Input::Message(arrival, receipt) => {
+                    self.journal.append(&arrival.into_record(self.clock.stamp(wall)))?;
+                    receipts.push(receipt);
+                }
+                Input::Subscribed { resumed, refused } => {
+                    self.clock.subscribed(resumed, wall);
+                    self.status.send_modify(|status| status.refused = refused);
+                }
+                Input::Lost => self.clock.cut_off(wall),
+            }
+        }
+        Ok(receipts)
+    }
+
+    fn report(&self) {
+        let hearing = self.clock.is_running();
+        let change =
+            |status: &mut Status| std::mem::replace(&mut status.hearing, hearing) != hearing;
+        if self.status.send_if_modified(change) && hearing {
+            info!("ready for messages");
+        }
+    }
+
+    async fn write(&mut self, receipts: Vec<Receipt>) -> anyhow::Result<()> {
+        if self.journal.buffered() == 0 {
+            return Ok(());
+        }
+        self.journal.flush()?;
+        self.runner.ring();
+        if self.sync == SyncPolicy::Always && !receipts.is_empty() {
+            let journal = self.journal.handle().clone();
+            tokio::task::spawn_blocking(move || journal.sync()).await??;
+        }
+        receipts.into_iter().for_each(Receipt::acknowledge);
+        Ok(())
+    }
+}
+
+/// A timer that is set in wall time, and only when that time changes.
+struct Alarm {
+    sleep: std::pin::Pin<Box<Sleep>>,
+    due: Option<Time>,
+}
+
+impl Alarm {
+    fn set(&mut self, due: Option<Time>, wall: &mut WallClock) {
+        if let Some(time) = due.filter(|_| due != self.due) {
+            let wait = Duration::from_micros((time - wall.now()).micros().try_into().unwrap_or(0));
+            self.sleep.as_mut().reset(Instant::now() + wait.min(LONGEST_SLEEP));
+        }
+        self.due = due;
+    }
+}

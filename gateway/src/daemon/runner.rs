@@ -1,0 +1,154 @@
+//! Feeds the journal to the pipeline. Running it again after a restart and following it live are
+//! the same loop, so both give the same outputs.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::SyncSender;
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use anyhow::anyhow;
+use tokio::sync::watch;
+use tracing::error;
+
+use super::announcer::Announcer;
+use super::keeper::Order;
+use super::machine::Machine;
+use super::outbox::Outbox;
+use super::status::Status;
+use crate::model::{Output, RecordId, Time};
+use crate::store::{JournalError, JournalHandle, JournalReader};
+
+/// The most records between two drains: enough to spread the cost of a call into a plugin.
+const STEP: usize = 1024;
+/// After a step the thread rests so long, and a busy site then wakes it once for many messages.
+const REST: Duration = Duration::from_millis(1);
+/// With more bytes than this unread, the gateway says that it is catching up.
+const BEHIND: u64 = 8 << 20;
+
+/// How other threads call the runner.
+pub struct Bell {
+    thread: Thread,
+    retained_wanted: AtomicBool,
+    stopping: AtomicBool,
+}
+
+impl Bell {
+    /// The bell of a runner on this thread.
+    pub fn here() -> Self {
+        Self { thread: thread::current(), retained_wanted: false.into(), stopping: false.into() }
+    }
+
+    /// The journal has grown.
+    pub fn ring(&self) {
+        self.thread.unpark();
+    }
+
+    pub fn ask_for_retained(&self) {
+        self.retained_wanted.store(true, Ordering::Release);
+        self.ring();
+    }
+
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::Release);
+        self.ring();
+    }
+}
+
+pub struct Runner {
+    pub machine: Machine,
+    pub journal: JournalHandle,
+    pub reader: JournalReader,
+    /// The history already has the outputs of the records before this.
+    pub stored: RecordId,
+    pub announcer: Announcer,
+    pub keeper: SyncSender<Order>,
+    pub outbox: Arc<Outbox>,
+    pub deadline: watch::Sender<Option<Time>>,
+    pub status: watch::Sender<Status>,
+}
+
+impl Runner {
+    /// Runs the journal to its end.
+    pub fn catch_up(&mut self) -> anyhow::Result<()> {
+        while self.step()? > 0 {}
+        Ok(())
+    }
+
+    /// Follows the journal until it is told to stop. What it has not read by then, the next start does.
+    pub fn follow(&mut self, bell: &Bell) -> anyhow::Result<()> {
+        loop {
+            let stopping = bell.stopping.load(Ordering::Acquire);
+            if bell.retained_wanted.swap(false, Ordering::AcqRel) {
+                self.repeat_retained();
+            }
+            let records = self.step()?;
+            match (records, self.announcer.due()) {
+                _ if stopping => return Ok(()),
+                (0, None) => thread::park(),
+                (0, Some(due)) => {
+                    thread::park_timeout(due.saturating_duration_since(Instant::now()))
+                }
+                (STEP, _) => {}
+                _ => thread::sleep(REST),
+            }
+        }
+    }
+
+    fn repeat_retained(&mut self) {
+        let Some(pipeline) = self.machine.pipeline() else { return };
+        for (alert, raised) in pipeline.active_alerts() {
+            self.announcer.repeat(alert, &raised);
+        }
+        pipeline.contexts().for_each(|event| self.announcer.event(event));
+    }
+
+    /// Takes some records through the pipeline, and says how many.
+    fn step(&mut self) -> anyhow::Result<usize> {
+        let is_old = self.reader.position() < self.stored;
+        let mut records = 0;
+        // A step ends where the history does, so that its outputs are all old or all new.
+        while records < STEP && is_old == (self.reader.position() < self.stored) {
+            match self.reader.next() {
+                Some(Ok((id, record))) => self.machine.push(id, record),
+                Some(Err(damage @ JournalError::Damaged { .. })) => error!("{damage}"),
+                Some(Err(error)) => return Err(error.into()),
+                None => break,
+            }
+            records += 1;
+        }
+        let outputs = self.machine.drain();
+        self.hand_over(if is_old { Vec::new() } else { outputs })?;
+        self.report();
+        Ok(records)
+    }
+
+    fn hand_over(&mut self, outputs: Vec<Output>) -> anyhow::Result<()> {
+        let now = Instant::now();
+        outputs.iter().for_each(|output| self.announcer.announce(output, now));
+        let messages = self.announcer.take(now);
+        if outputs.is_empty() && messages.is_empty() {
+            return Ok(());
+        }
+        // The history first: whoever sees an alert may at once ask to have it explained.
+        let position = self.reader.position();
+        let order = Order::Keep { outputs, messages: messages.clone(), position };
+        self.keeper.send(order).map_err(|_| anyhow!("the history takes no more outputs"))?;
+        self.outbox.extend(messages);
+        Ok(())
+    }
+
+    fn report(&self) {
+        let Some(pipeline) = self.machine.pipeline() else { return };
+        let next = pipeline.next_deadline();
+        self.deadline.send_if_modified(|deadline| std::mem::replace(deadline, next) != next);
+        let unread = self.journal.end().0.saturating_sub(self.reader.position().0);
+        // These change too often to be news. They go out with the next status.
+        self.status.send_if_modified(|status| {
+            status.counts = pipeline.counts();
+            status.watermark = pipeline.watermark();
+            status.behind = unread > BEHIND;
+            false
+        });
+    }
+}

@@ -1,0 +1,64 @@
+//! What the gateway says of itself on `status`.
+
+use serde_json::json;
+
+use super::clock::system_time;
+use crate::model::{Counts, Duration, Time, topic};
+use crate::mqtt::Publication;
+
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Each part of the gateway keeps its own fields up to date.
+#[derive(Clone, Debug, Default)]
+pub struct Status {
+    /// The gateway is subscribed, and past the broker's backlog.
+    pub hearing: bool,
+    /// Subscriptions that the broker refused.
+    pub refused: Vec<String>,
+    /// The pipeline is far from the end of the journal.
+    pub behind: bool,
+    pub counts: Counts,
+    /// As of the pipeline's last record.
+    pub watermark: Time,
+    pub window: Duration,
+}
+
+impl Status {
+    pub fn running(&self, gateway: &str) -> Publication {
+        match (self.refused.is_empty(), self.hearing && !self.behind) {
+            (false, _) => self.stopped(gateway),
+            (true, false) => self.message(gateway, "catching_up", self.watermark),
+            // In silence no record tells the pipeline that time passes.
+            (true, true) => {
+                self.message(gateway, "online", self.watermark.max(system_time() - self.window))
+            }
+        }
+    }
+
+    pub fn stopped(&self, gateway: &str) -> Publication {
+        self.message(gateway, "offline", self.watermark)
+    }
+
+    /// What the broker says for a gateway that it has lost. Counts would be long out of date.
+    pub fn will(gateway: &str) -> Publication {
+        publication(gateway, &json!({ "state": "offline", "version": VERSION }))
+    }
+
+    fn message(&self, gateway: &str, state: &str, watermark: Time) -> Publication {
+        let mut status = json!({
+            "state": state,
+            "version": VERSION,
+            "watermark": watermark,
+            "counts": self.counts,
+        });
+        if !self.refused.is_empty() {
+            status["refused"] = json!(self.refused);
+        }
+        publication(gateway, &status)
+    }
+}
+
+fn publication(gateway: &str, status: &serde_json::Value) -> Publication {
+    let topic = format!("{}status", topic::prefix(gateway));
+    Publication { topic, payload: status.to_string().into(), retain: true }
+}
