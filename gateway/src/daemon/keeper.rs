@@ -19,7 +19,7 @@ const COMMIT_EVERY: Duration = Duration::from_secs(1);
 /// So many changes are committed at once, however soon, which bounds the memory that they take.
 const COMMIT_SIZE: usize = 10_000;
 /// How many orders may wait. Beyond that the pipeline waits, and its input stays in the journal.
-const QUEUE: usize = 256;
+const QUEUE: usize = 64;
 
 pub enum Order {
     /// All that the records before `position` led to, and that was not in an earlier order.

@@ -19,8 +19,9 @@ use super::status::Status;
 use crate::model::{Output, RecordId, Time};
 use crate::store::{JournalError, JournalHandle, JournalReader};
 
-/// The most records between two drains: enough to spread the cost of a call into a plugin.
-const STEP: usize = 1024;
+/// The bytes of journal between two drains. Some hundreds of messages spread the cost of a call
+/// into a plugin, and their outputs take little memory.
+const STEP: u64 = 128 << 10;
 /// After a step the thread rests so long, and a busy site then wakes it once for many messages.
 const REST: Duration = Duration::from_millis(1);
 /// With more bytes than this unread, the gateway says that it is catching up.
@@ -55,6 +56,14 @@ impl Bell {
     }
 }
 
+/// How much the journal had for a step.
+#[derive(PartialEq)]
+enum Step {
+    Empty,
+    Short,
+    Full,
+}
+
 pub struct Runner {
     pub machine: Machine,
     pub journal: JournalHandle,
@@ -71,7 +80,7 @@ pub struct Runner {
 impl Runner {
     /// Runs the journal to its end.
     pub fn catch_up(&mut self) -> anyhow::Result<()> {
-        while self.step()? > 0 {}
+        while self.step()? == Step::Full {}
         Ok(())
     }
 
@@ -82,15 +91,14 @@ impl Runner {
             if bell.retained_wanted.swap(false, Ordering::AcqRel) {
                 self.repeat_retained();
             }
-            let records = self.step()?;
-            match (records, self.announcer.due()) {
+            match (self.step()?, self.announcer.due()) {
                 _ if stopping => return Ok(()),
-                (0, None) => thread::park(),
-                (0, Some(due)) => {
+                (Step::Empty, None) => thread::park(),
+                (Step::Empty, Some(due)) => {
                     thread::park_timeout(due.saturating_duration_since(Instant::now()))
                 }
-                (STEP, _) => {}
-                _ => thread::sleep(REST),
+                (Step::Full, _) => {}
+                (Step::Short, _) => thread::sleep(REST),
             }
         }
     }
@@ -103,24 +111,28 @@ impl Runner {
         pipeline.contexts().for_each(|event| self.announcer.event(event));
     }
 
-    /// Takes some records through the pipeline, and says how many.
-    fn step(&mut self) -> anyhow::Result<usize> {
-        let is_old = self.reader.position() < self.stored;
-        let mut records = 0;
+    /// Takes some records through the pipeline.
+    fn step(&mut self) -> anyhow::Result<Step> {
+        let start = self.reader.position();
+        let (is_old, full) = (start < self.stored, RecordId(start.0 + STEP));
         // A step ends where the history does, so that its outputs are all old or all new.
-        while records < STEP && is_old == (self.reader.position() < self.stored) {
+        let end = if is_old { full.min(self.stored) } else { full };
+        while self.reader.position() < end {
             match self.reader.next() {
                 Some(Ok((id, record))) => self.machine.push(id, record),
                 Some(Err(damage @ JournalError::Damaged { .. })) => error!("{damage}"),
                 Some(Err(error)) => return Err(error.into()),
                 None => break,
             }
-            records += 1;
         }
         let outputs = self.machine.drain();
         self.hand_over(if is_old { Vec::new() } else { outputs })?;
         self.report();
-        Ok(records)
+        Ok(match self.reader.position() {
+            reached if reached >= end => Step::Full,
+            reached if reached > start => Step::Short,
+            _ => Step::Empty,
+        })
     }
 
     fn hand_over(&mut self, outputs: Vec<Output>) -> anyhow::Result<()> {

@@ -105,7 +105,7 @@ impl Screen {
         self.advice("Read the rules, and change them if you like:", &[format!("cat {config}")])?;
         let (host, port) = (address.ip(), address.port());
         self.advice(
-            "Run this gateway yourself, and from another terminal send patient-8 into the wrong room:",
+            "Run this gateway yourself, and in another terminal take patient-8 from recovery to or1:",
             &[
                 format!("{weir} run --config {config} --data {data} --listen {address}"),
                 format!(r#"mosquitto_pub -h {host} -p {port} -t hospital/rfid/or1-door -m '{{"epc":"E280117000000210"}}'"#),

@@ -11,6 +11,7 @@ use tokio::sync::mpsc;
 use tracing::{debug, error, info, warn};
 
 pub use self::outlet::Outlet;
+use self::outlet::Suspect;
 use self::wire::{Connection, Failure, Login, Role};
 use super::{Input, Interest, OpenError, Publication};
 use crate::config::{self, BrokerUrl, MqttVersion};
@@ -26,6 +27,7 @@ pub struct Remote {
     version: MqttVersion,
     client_id: String,
     login: Option<Login>,
+    suspect: Suspect,
 }
 
 impl Remote {
@@ -45,6 +47,7 @@ impl Remote {
             version: client.version.unwrap_or_default(),
             client_id: client.client_id.clone().unwrap_or_else(|| format!("weir-{gateway}")),
             login: client.username.clone().map(|username| Login { username, password }),
+            suspect: Suspect::default(),
         })
     }
 
@@ -73,7 +76,7 @@ impl Remote {
     }
 
     pub(super) async fn outlet(&self, will: Option<&Publication>) -> Outlet {
-        Outlet::new(self.connect(Role::Output(will)).await)
+        Outlet::new(self.connect(Role::Output(will)).await, self.suspect.clone())
     }
 
     /// Tries until it works, and tells of each new kind of failure once.

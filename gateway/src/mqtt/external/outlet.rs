@@ -1,5 +1,7 @@
 //! One output connection: it publishes a batch, and waits until the broker has answered all of it.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use tracing::{debug, error};
 
 use super::wire::{Connection, Failure, Packet};
@@ -9,34 +11,70 @@ use crate::mqtt::{Lost, Publication};
 /// The bytes of a PUBLISH packet beside its topic and payload, at most.
 const OVERHEAD: usize = 10;
 
+/// No broker is taken to refuse a packet that is smaller than this.
+const SURELY_FITS: usize = 32 << 10;
+
+/// So many connections in a row must end over a packet before it is blamed.
+const STRIKES: u8 = 3;
+
+/// The largest packet that ended the last connections, and how many. In MQTT 3.1.1 a broker cannot
+/// state its limit and just hangs up, so one large output would hold up every alert for ever.
+#[derive(Clone, Default)]
+pub(super) struct Suspect(Arc<Mutex<(usize, u8)>>);
+
+impl Suspect {
+    fn max_packet(&self) -> usize {
+        match *self.0.lock().unwrap_or_else(PoisonError::into_inner) {
+            (size, STRIKES..) => size - 1,
+            _ => usize::MAX,
+        }
+    }
+
+    fn note(&self, largest: usize, arrived: bool) {
+        let mut suspect = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        *suspect = match *suspect {
+            (size, _) if arrived && largest >= size => (0, 0),
+            _ if arrived || largest < SURELY_FITS => return,
+            (size, strikes) if size == largest => (size, strikes + 1),
+            _ => (largest, 1),
+        };
+    }
+}
+
 /// Publishes over the network.
 pub struct Outlet {
     connection: Connection,
+    suspect: Suspect,
     /// The broker has turned a publication down, and the log says so.
     refusal_told: bool,
 }
 
 impl Outlet {
-    pub(super) fn new(connection: Connection) -> Self {
-        Self { connection, refusal_told: false }
+    pub(super) fn new(connection: Connection, suspect: Suspect) -> Self {
+        Self { connection, suspect, refusal_told: false }
     }
 
     /// What the broker will never take counts as sent, or it would hold up all that follows.
     pub(in crate::mqtt) async fn send(&mut self, batch: &[Publication]) -> Result<(), Lost> {
-        let Connection { requests, events, terms } = &mut self.connection;
-        let mut sent = Vec::with_capacity(batch.len());
-        for publication @ Publication { topic, payload, .. } in batch {
-            if topic.len() + payload.len() + OVERHEAD > terms.max_packet {
-                let (topic, len) = (Printable(topic), payload.len());
-                error!("{len} bytes for {topic} are not published: the broker takes no such size");
-                continue;
-            }
-            requests.publish(publication, terms.retains).map_err(lost)?;
-            sent.push(topic);
+        let max_packet = self.connection.terms.max_packet.min(self.suspect.max_packet());
+        let size = |message: &Publication| message.topic.len() + message.payload.len() + OVERHEAD;
+        let (fitting, too_large): (Vec<_>, Vec<_>) =
+            batch.iter().partition(|message| size(message) <= max_packet);
+        for Publication { topic, payload, .. } in too_large {
+            let (topic, len) = (Printable(topic), payload.len());
+            error!("{len} bytes for {topic} are not published: the broker takes no such size");
         }
-        for topic in sent {
+        let sent = self.exchange(&fitting).await;
+        self.suspect.note(fitting.into_iter().map(size).max().unwrap_or(0), sent.is_ok());
+        sent.map_err(lost)
+    }
+
+    async fn exchange(&mut self, batch: &[&Publication]) -> Result<(), Failure> {
+        let Connection { requests, events, terms } = &mut self.connection;
+        batch.iter().try_for_each(|message| requests.publish(message, terms.retains))?;
+        for Publication { topic, .. } in batch {
             let answer = loop {
-                if let Packet::Published(answer) = events.next().await.map_err(lost)? {
+                if let Packet::Published(answer) = events.next().await? {
                     break answer;
                 }
             };

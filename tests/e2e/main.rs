@@ -1,0 +1,5 @@
+//! End-to-end tests of the `weir` binary.
+
+#![cfg(test)]
+
+mod live;
