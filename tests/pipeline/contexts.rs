@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::story::Story;
+use crate::story::{Story, assert_each_holds};
 
 const ARMING: &str = "
     [rules.arm]\nmatch = 'arm'\ncontext = { name = 'armed', value = true }
@@ -75,4 +75,21 @@ fn a_key_that_comes_out_null_sets_nothing() {
     let mut story =
         Story::new("[rules.set]\nmatch = 'motion'\ncontext = { name = 'busy', key = '{zone}' }");
     assert!(story.event(1.0, "motion", json!({})).clock(20.0).told(&[]).is_empty());
+}
+
+#[test]
+fn past_the_limit_the_oldest_value_is_forgotten_from_then_on() {
+    let mut story = Story::new(
+        "[rules.set]\nmatch = 'set'\ncontext = { name = 'c', key = '{zone}' }\nlimits = { keys = 2 }
+         [rules.read]\nmatch = \"read(context('c', zone))\"\nemit = 'set-still'",
+    );
+    let steps =
+        [("set", "a"), ("set", "b"), ("read", "a"), ("set", "c"), ("read", "a"), ("read", "b")];
+    for (at, (kind, zone)) in (1..).zip(steps) {
+        story.event(f64::from(at), kind, json!({"zone": zone}));
+    }
+    let told = story.clock(20.0).told(&["/zone"]);
+    assert_eq!(told[2..], ["3 set-still a", "4 context.c c", "6 set-still b"]);
+    assert_eq!(story.pipeline.contexts().count(), 2);
+    assert_each_holds(&story.notices(), &["rules.set: its context has too many keys"]);
 }

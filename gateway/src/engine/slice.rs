@@ -174,7 +174,7 @@ impl<'a> Slice<'a> {
             let (slot, in_order) = (Key::new(&key), self.in_order());
             let contexts = Arc::make_mut(&mut self.shared.contexts);
             let previous = contexts.set(&name, &slot, value.clone(), place, in_order);
-            if contexts.trim(&name, limit) {
+            if contexts.trim(&name, limit, place) {
                 self.notice(Notice::Limit { name: format!("rules.{rule}").into(), loss: "its context has too many keys, and the oldest are forgotten; see limits.keys" });
             }
             let Some(previous) = previous else { continue };

@@ -12,31 +12,47 @@ use super::{Event, Key, StreamPlace, Text, Time, Value};
 /// the slice is done.
 #[derive(Clone, Debug, Default)]
 pub struct Contexts {
-    by_name: HashMap<Text, HashMap<Key, Slot>>,
+    by_name: HashMap<Text, Context>,
     /// The values that have changes.
     changing: Vec<(Text, Key)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
+struct Context {
+    slots: HashMap<Key, Slot>,
+    /// How many of them are set.
+    kept: usize,
+}
+
+#[derive(Clone, Debug, Default)]
 struct Slot {
     settled: Value,
     changes: Vec<(StreamPlace, Value)>,
-    /// The latest time for which it was set, changed or not.
-    set_at: Time,
+    /// The latest time for which it was set, changed or not. None once it is forgotten.
+    set_at: Option<Time>,
     announcement: Option<Arc<Event>>,
 }
 
 impl Slot {
     fn at(&self, place: StreamPlace) -> &Value {
-        let before = self.changes.partition_point(|(changed, _)| *changed <= place);
-        self.changes[..before].last().map_or(&self.settled, |(_, value)| value)
+        self.changes[..self.changes_up_to(place)].last().map_or(&self.settled, |(_, value)| value)
+    }
+
+    fn changes_up_to(&self, place: StreamPlace) -> usize {
+        self.changes.partition_point(|(changed, _)| *changed <= place)
+    }
+
+    /// Adds a change, and says whether it is the only one.
+    fn change(&mut self, place: StreamPlace, value: Value) -> bool {
+        self.changes.insert(self.changes_up_to(place), (place, value));
+        self.changes.len() == 1
     }
 }
 
 impl Contexts {
     /// The value after every change up to a place. `key` is null for a context without one.
     pub fn get(&self, name: &str, key: &Value, place: StreamPlace) -> Value {
-        let slot = self.by_name.get(name).and_then(|slots| slots.get(&Key::new(key)));
+        let slot = self.by_name.get(name).and_then(|context| context.slots.get(&Key::new(key)));
         slot.map(|slot| slot.at(place).clone()).unwrap_or_default()
     }
 
@@ -50,53 +66,54 @@ impl Contexts {
         place: StreamPlace,
         in_order: bool,
     ) -> Option<Value> {
-        let unset = || Slot {
-            settled: Value::Null,
-            changes: Vec::new(),
-            set_at: Time::MIN,
-            announcement: None,
-        };
-        let slot =
-            self.by_name.entry(name.clone()).or_default().entry(key.clone()).or_insert_with(unset);
-        if !in_order && place.time < slot.set_at {
+        let context = self.by_name.entry(name.clone()).or_default();
+        let slot = context.slots.entry(key.clone()).or_default();
+        if !in_order && Some(place.time) < slot.set_at {
             return None;
         }
-        slot.set_at = slot.set_at.max(place.time);
+        context.kept += usize::from(slot.set_at.is_none());
+        slot.set_at = slot.set_at.max(Some(place.time));
         let previous = Some(slot.at(place).clone()).filter(|previous| *previous != value)?;
-        if slot.changes.is_empty() {
+        if slot.change(place, value) {
             self.changing.push((name.clone(), key.clone()));
         }
-        slot.changes
-            .insert(slot.changes.partition_point(|(changed, _)| *changed <= place), (place, value));
         Some(previous)
     }
 
     /// Keeps the event that announced a value's latest change.
     pub fn announce(&mut self, name: &str, key: &Key, event: Arc<Event>) {
-        if let Some(slot) = self.by_name.get_mut(name).and_then(|slots| slots.get_mut(key)) {
+        if let Some(slot) =
+            self.by_name.get_mut(name).and_then(|context| context.slots.get_mut(key))
+        {
             slot.announcement = Some(event);
         }
     }
 
     /// The latest `context.*` event of each value, in no order.
     pub fn announcements(&self) -> impl Iterator<Item = &Arc<Event>> {
-        self.by_name
-            .values()
-            .flat_map(HashMap::values)
-            .filter_map(|slot| slot.announcement.as_ref())
+        let slots = self.by_name.values().flat_map(|context| context.slots.values());
+        slots.filter_map(|slot| slot.announcement.as_ref())
     }
 
-    /// If a context has more than `limit` values, forgets the eighth that was set longest ago.
-    pub fn trim(&mut self, name: &str, limit: usize) -> bool {
-        let Some(slots) = self.by_name.get_mut(name).filter(|slots| slots.len() > limit) else {
+    /// If a context has more than `limit` values, forgets as of `place` the eighth that was set
+    /// longest ago, and says so.
+    pub fn trim(&mut self, name: &Text, limit: usize, place: StreamPlace) -> bool {
+        let Some(context) = self.by_name.get_mut(name).filter(|context| context.kept > limit)
+        else {
             return false;
         };
-        let mut ages: Vec<_> = slots.iter().map(|(key, slot)| (slot.set_at, key.clone())).collect();
-        ages.sort_unstable_by(|(left, left_key), (right, right_key)| {
-            (left, left_key.as_bytes()).cmp(&(right, right_key.as_bytes()))
+        let mut kept: Vec<_> =
+            context.slots.iter_mut().filter(|(_, slot)| slot.set_at.is_some()).collect();
+        kept.sort_unstable_by(|left, right| {
+            (left.1.set_at, left.0.as_bytes()).cmp(&(right.1.set_at, right.0.as_bytes()))
         });
-        for (_, key) in &ages[..ages.len() - limit + limit / 8] {
-            slots.remove(key);
+        context.kept = limit - limit / 8;
+        kept.truncate(kept.len() - context.kept);
+        for (key, slot) in kept {
+            (slot.set_at, slot.announcement) = (None, None);
+            if slot.change(place, Value::Null) {
+                self.changing.push((name.clone(), key.clone()));
+            }
         }
         true
     }
@@ -104,15 +121,18 @@ impl Contexts {
     /// Nobody will read as of a time up to `through` again.
     pub fn settle(&mut self, through: Time) {
         self.changing.retain(|(name, key)| {
-            let Some(slot) = self.by_name.get_mut(name).and_then(|slots| slots.get_mut(key)) else {
-                return false;
-            };
-            let passed = slot.changes.partition_point(|(place, _)| place.time <= through);
+            let Some(Context { slots, .. }) = self.by_name.get_mut(name) else { return false };
+            let Some(slot) = slots.get_mut(key) else { return false };
+            let passed = slot.changes_up_to(StreamPlace::deadline(through));
             if let Some((_, value)) = slot.changes.drain(..passed).next_back() {
                 slot.settled = value;
             }
             slot.changes.shrink_to_fit();
-            !slot.changes.is_empty()
+            let changing = !slot.changes.is_empty();
+            if !changing && slot.set_at.is_none() {
+                slots.remove(key);
+            }
+            changing
         });
     }
 }
