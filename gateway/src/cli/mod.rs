@@ -8,6 +8,7 @@ mod load;
 mod print;
 mod replay;
 mod run;
+mod test;
 mod when;
 
 use std::io::{self, IsTerminal};
@@ -38,6 +39,8 @@ enum Command {
     Check(check::Args),
     /// Run the rules over recorded events, as fast as it can
     Replay(replay::Args),
+    /// Run the [[tests]] of a configuration
+    Test(test::Args),
     /// List alerts, and explain why they were raised
     Alerts(alerts::Args),
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
@@ -63,6 +66,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Test(args) => test::run(args),
         Command::Alerts(args) => alerts::run(args),
         Command::Compile => sandbox::serve_compile(),
     };

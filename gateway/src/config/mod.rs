@@ -13,6 +13,7 @@ mod sections;
 mod site;
 mod source;
 mod stability;
+mod test;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,7 @@ use sections::Sections;
 pub use site::{Device, SiteModel};
 pub use source::{Format, Source};
 pub use stability::Stability;
+pub use test::{Expected, Moment, Notation, Test, TestEvent};
 
 use crate::model::topic::{self, TopicFilter};
 use crate::model::{Document, Text};
@@ -48,10 +50,11 @@ const SECTIONS: &[&str] = &[
     "filters",
     "rules",
     "modes",
+    "tests",
 ];
 
 /// A whole configuration.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Config {
     /// The gateway's name, which is a level of each of its topics.
     pub gateway: Text,
@@ -71,12 +74,14 @@ pub struct Config {
     pub filters: Vec<Filter>,
     /// The rules that are enabled, as the site's mode leaves them, in order of name.
     pub rules: Vec<Rule>,
+    /// `[[tests]]`, in the order of the files.
+    pub tests: Vec<Test>,
     /// What is allowed, but probably not meant.
     pub warnings: Vec<ConfigError>,
 }
 
 /// `[plugins.NAME]`
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PluginFile {
     /// The component, found from the folder of the file that names it.
     pub path: PathBuf,
@@ -96,11 +101,17 @@ pub struct Subscription {
 impl Config {
     /// Parses files as one configuration. No files are a gateway with no rules.
     pub fn parse(documents: &[Document]) -> Checked<Self> {
+        Self::parse_in_mode(documents, None)
+    }
+
+    /// Parses files as if `[site] mode` were this, if one is given.
+    pub fn parse_in_mode(documents: &[Document], mode: Option<Item>) -> Checked<Self> {
         let mut sections = Sections::merge(documents, SECTIONS)?;
         let mut warnings = Vec::new();
         let mut gateway = sections.table("gateway").only(&["name"])?;
         let mut site = sections.table("site").only(&["timezone", "mode"])?;
-        let mode = site.take("mode");
+        let (mode, modes) = (mode.or(site.take("mode")), sections.named("modes"));
+        let site = Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?);
         Ok(Self {
             gateway: gateway
                 .read("name", |name| checked_name(name.name()?, &name.place))?
@@ -108,7 +119,6 @@ impl Config {
             connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
             sync: SyncPolicy::read(sections.table("storage"))?,
             stability: Stability::read(sections.table("stability"))?,
-            site: Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?),
             sources: sections
                 .named("sources")
                 .into_iter()
@@ -120,7 +130,12 @@ impl Config {
                 .map(PluginFile::read)
                 .collect::<Checked<_>>()?,
             filters: Filter::read_all(sections.named("filters"))?,
-            rules: Rule::read_all(sections.named("rules"), sections.named("modes"), mode.as_ref())?,
+            tests: std::mem::take(&mut sections.tests)
+                .into_iter()
+                .map(|test| Test::read(test, &modes, &site.timezone))
+                .collect::<Checked<_>>()?,
+            rules: Rule::read_all(sections.named("rules"), modes, mode.as_ref())?,
+            site,
             warnings,
         })
     }

@@ -6,7 +6,7 @@ use super::{Checked, Item, Table};
 use crate::model::{Duration, Severity, Text, Value, is_reserved};
 
 /// What a rule makes of each report.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Outputs {
     /// The type of the event to make.
     pub emit: Option<Text>,
@@ -31,7 +31,7 @@ pub struct Outputs {
 }
 
 /// `context = { … }`
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct ContextOutput {
     /// The context's name.
     pub name: Text,
@@ -44,7 +44,7 @@ pub struct ContextOutput {
 }
 
 /// `alert = { … }`
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct AlertOutput {
     /// How much it matters.
     pub severity: Severity,

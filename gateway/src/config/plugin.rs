@@ -6,7 +6,7 @@ use super::{Checked, ConfigError, Item, Place, Table};
 use crate::model::{Duration, Map, Text};
 
 /// One use of a plugin.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct PluginUse {
     /// The plugin's name.
     pub plugin: Text,

@@ -6,7 +6,7 @@ use super::{Checked, Entry, Item, Outputs, PluginUse, Table, checked_name};
 use crate::model::Text;
 
 /// `[rules.NAME]`
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Rule {
     /// Its name.
     pub name: Text,
@@ -23,7 +23,7 @@ pub struct Rule {
 }
 
 /// `[filters.NAME]`
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Filter {
     /// Its name.
     pub name: Text,

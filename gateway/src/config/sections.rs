@@ -5,20 +5,29 @@ use std::sync::Arc;
 
 use weir_expr::unknown;
 
-use super::{Checked, Entry, Place, Table};
+use super::{Checked, Entry, Item, Place, Table};
 use crate::model::{Document, Text};
 
 /// The sections of a configuration, from which each is taken once.
-pub(super) struct Sections(BTreeMap<Text, Table>);
+pub(super) struct Sections {
+    tables: BTreeMap<Text, Table>,
+    /// `[[tests]]`, the one section that is a list. Each file adds to it.
+    pub tests: Vec<Item>,
+}
 
 impl Sections {
     /// A key or a name that two files both define is an error.
     pub fn merge(documents: &[Document], known: &[&str]) -> Checked<Self> {
         let mut sections = BTreeMap::<Text, Table>::new();
+        let mut tests = Vec::new();
         for document in documents {
             for Entry { name, place, item } in Table::parse(document)?.entries {
                 if !known.contains(&name.as_str()) {
                     return Err(place.error(unknown("section", &name, known.iter().copied())));
+                }
+                if name == "tests" {
+                    tests.extend_from_slice(item.items());
+                    continue;
                 }
                 let Table { place, entries } = item.into_table()?;
                 sections
@@ -38,12 +47,12 @@ impl Sections {
                     .error(format!("{:?} is already defined at {}", again.name, first.place)));
             }
         }
-        Ok(Self(sections))
+        Ok(Self { tables: sections, tests })
     }
 
     /// A section of settings. One that is not written is empty.
     pub fn table(&mut self, name: &str) -> Table {
-        self.0.remove(name).unwrap_or_else(|| {
+        self.tables.remove(name).unwrap_or_else(|| {
             let document =
                 Arc::new(Document { name: "the configuration".to_owned(), text: String::new() });
             Table { place: Place { path: name.into(), document, span: 0..0 }, entries: Vec::new() }

@@ -14,7 +14,7 @@ const KEYS: &[&str] = &[
 ];
 
 /// A mapping from messages to events.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Source {
     /// Its name.
     pub name: Text,

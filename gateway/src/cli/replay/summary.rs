@@ -8,6 +8,16 @@ use crate::cli::counted;
 use crate::model::{Counts, Duration};
 use crate::pipeline::Pipeline;
 
+/// What the driver counts itself.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub outputs: u64,
+    /// Events and messages that were not rejected.
+    pub read: u64,
+    /// Messages that made no event and were not rejected either.
+    pub unread: u64,
+}
+
 #[derive(Serialize)]
 pub struct Summary {
     events: u64,
@@ -18,13 +28,12 @@ pub struct Summary {
     mean_wait_ms: f64,
     #[serde(skip)]
     window_needed: Option<Duration>,
-    /// Messages that made no event and were not rejected either.
     #[serde(skip)]
-    unread: u64,
+    tally: Tally,
 }
 
 impl Summary {
-    pub fn new(pipeline: &Pipeline, outputs: u64, unread: u64) -> Self {
+    pub fn new(pipeline: &Pipeline, tally: Tally) -> Self {
         let (Counts { events, late, rejected, duplicates, .. }, delays) =
             (pipeline.counts(), pipeline.delays());
         let mean_wait_ms = (delays.mean_wait() * 1e6).round() / 1e3;
@@ -33,11 +42,21 @@ impl Summary {
             late,
             rejected,
             duplicates,
-            outputs,
+            outputs: tally.outputs,
             mean_wait_ms,
             window_needed: delays.longest_late,
-            unread,
+            tally,
         }
+    }
+
+    /// Whether there was input, and none of it could be read.
+    pub fn is_all_rejected(&self) -> bool {
+        self.tally.read == 0 && self.rejected > 0
+    }
+
+    /// Whether every event was accepted and on time.
+    pub fn is_orderly(&self) -> bool {
+        self.late + self.rejected + self.duplicates == 0
     }
 }
 
@@ -50,11 +69,11 @@ impl fmt::Display for Summary {
             counted(self.outputs, "output"),
         );
         write!(f, "{events} ({late} late), {rejected} rejected, {duplicates}, {outputs}")?;
-        if self.unread > 0 {
+        if self.tally.unread > 0 {
             write!(
                 f,
                 "\n{} made no event: no source wants the topic, or it is retained or empty",
-                counted(self.unread, "message")
+                counted(self.tally.unread, "message")
             )?;
         }
         self.window_needed.iter().try_for_each(|window| {
