@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use timers::Deadline;
 
-use crate::{Input, Needs, SettingError, Settings, Signal};
+use crate::{Host, Input, Needs, SettingError, Settings, Signal};
 
 /// What a plugin can keep. A key whose state is the default, with no deadline, takes no memory.
 ///
@@ -43,6 +43,11 @@ pub trait Keyed: Sized + 'static {
 
     /// Reads its settings.
     fn start(settings: &Settings) -> Result<Self, SettingError>;
+
+    /// Refuses settings that do not fit the site model, such as a zone that is not there.
+    fn check_site(&self, _host: &dyn Host) -> Result<(), SettingError> {
+        Ok(())
+    }
 
     /// What it wants of the gateway.
     fn needs(&self) -> Needs {

@@ -212,8 +212,9 @@ impl<P: Keyed> KeyedRule<P> {
 }
 
 impl<P: Keyed> Pattern for KeyedRule<P> {
-    fn start(mut setup: Setup, _: &dyn Host) -> Result<Self, StartError> {
+    fn start(mut setup: Setup, host: &dyn Host) -> Result<Self, StartError> {
         let plugin = P::start(&Settings::new(&setup, P::SETTINGS)?)?;
+        plugin.check_site(host)?;
         if let Some(aggregate) = setup.aggregates.first().filter(|_| !P::AGGREGATES) {
             let message = format!("this plugin cannot work out an aggregate such as `{aggregate}`");
             return Err(SettingError::new("", message).into());

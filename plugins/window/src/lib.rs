@@ -1,0 +1,67 @@
+//! The `window` plugin: aggregates over a key's recent events. `docs/plugins/window.md` is its manual.
+//!
+//! A [`plan`] is made once from the settings. Each key keeps its events in a [`tree`], whose nodes
+//! remember a [`summary`] of the events below them. Nothing is ever subtracted from a summary, so
+//! an event that has left leaves no trace, and any change costs only the path that leads to it.
+
+mod contents;
+mod having;
+mod measure;
+mod period;
+mod plan;
+mod row;
+mod summary;
+mod tally;
+mod tree;
+mod turn;
+
+use weir_sdk::{Cx, Host, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, Time};
+
+use crate::plan::Plan;
+use crate::turn::{State, Turn};
+
+struct Window(Plan);
+
+impl Keyed for Window {
+    type State = State;
+    /// When the latest outage began and ended.
+    type Shared = Option<(Time, Time)>;
+    const SETTINGS: &[&str] = &["over", "every", "gap", "per", "reset", "having"];
+    const AGGREGATES: bool = true;
+
+    fn start(settings: &Settings) -> Result<Self, SettingError> {
+        Plan::new(settings).map(Self)
+    }
+
+    fn check_site(&self, host: &dyn Host) -> Result<(), SettingError> {
+        self.0.measures.check_zones(host)
+    }
+
+    fn needs(&self) -> Needs {
+        self.0.needs()
+    }
+
+    fn on_event(&self, state: &mut State, event: &Input, cx: &mut Cx<Self>) {
+        Turn { plan: &self.0, state, cx }.event(event);
+    }
+
+    fn on_deadline(&self, state: &mut State, cx: &mut Cx<Self>) {
+        Turn { plan: &self.0, state, cx }.deadline();
+    }
+
+    fn on_signal(&self, signal: Signal, keys: &mut Keys<Self>) {
+        if let Signal::Gap { since } = signal {
+            *keys.shared() = Some((since, keys.now()));
+        }
+    }
+
+    fn held(&self, state: &State) -> usize {
+        state.held()
+    }
+
+    fn shed(&self, state: &mut State, _whole: bool, _: &mut Self::Shared) {
+        state.shed();
+    }
+}
+
+weir_sdk::export_keyed!(Window);
