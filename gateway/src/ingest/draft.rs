@@ -131,7 +131,10 @@ impl Draft {
             data.insert("device_time", own_time);
         }
         let own_position = self.position()?;
-        let device_zone = || device.filter(|_| own_position.is_none())?.zone.clone();
+        let implied_zone = || match &own_position {
+            Some(position) => site.zone_at(position).cloned(),
+            None => device?.zone.clone(),
+        };
         let event = Event {
             id: self.name(Field::Id)?.unwrap_or_default(),
             kind,
@@ -139,7 +142,7 @@ impl Draft {
             subject: self
                 .name(Field::Subject)?
                 .map(|subject| site.owner(&subject).cloned().unwrap_or(subject)),
-            zone: self.name(Field::Zone)?.or_else(device_zone),
+            zone: self.name(Field::Zone)?.or_else(implied_zone),
             position: own_position.or_else(|| device?.position),
             causes: self.causes()?,
             causes_omitted: 0,

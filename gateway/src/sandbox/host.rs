@@ -8,7 +8,7 @@ use weir_expr::{Section, Site, pack};
 use super::Setup;
 use super::wit::{host, types};
 use crate::config::SiteModel;
-use crate::model::{ContextReader, Printable, StreamPlace, Text, Time, Value};
+use crate::model::{ContextReader, Position, Printable, StreamPlace, Text, Time, Value};
 
 /// How many lines a plugin may log in one period, and how much of each.
 const LOG_LINES: u32 = 20;
@@ -110,9 +110,9 @@ impl host::Host for Host {
         pack::value_bytes(&self.site.attribute(section.into(), &name, &attribute))
     }
 
-    fn distance_to_zone(&mut self, _position: Vec<u8>, _zone: String) -> Option<f64> {
-        // No zone of the site model has a shape.
-        None
+    fn distance_to_zone(&mut self, position: Vec<u8>, zone: String) -> Option<f64> {
+        let position = Position::from_value(&pack::read_value(&position).ok()?)?;
+        self.site.distance_to_zone(&position, &zone)
     }
 
     fn utc_offset(&mut self, at: i64) -> i64 {

@@ -44,7 +44,7 @@ pub use key::Key;
 pub use map::Map;
 pub use names::{did_you_mean, unknown};
 pub use number::Number;
-pub use position::{Frame, Position};
+pub use position::{EARTH_RADIUS, Frame, Position};
 pub use schedule::{Days, Schedule, TimeOfDay};
 pub use scope::{EventScope, Named, NoSite, Scope, Section, Site};
 pub use selector::{Selector, TypePattern};

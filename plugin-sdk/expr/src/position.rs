@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Map, Value};
 
 /// The Earth's mean radius in metres.
-const EARTH_RADIUS: f64 = 6_371_008.8;
+pub const EARTH_RADIUS: f64 = 6_371_008.8;
 
 /// What a position's coordinates measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -1,13 +1,21 @@
 //! The site model: the time zone, and the zones, devices and subjects with their attributes.
 
-use foldhash::{HashMap, HashSet};
+mod boxes;
+mod polygon;
+mod shape;
+#[cfg(test)]
+mod tests;
+mod zones;
+
+use foldhash::HashMap;
 use jiff::tz::{Offset, TimeZone};
 use weir_expr::{Section, Site, did_you_mean};
+use zones::Zones;
 
 use super::{Checked, ConfigError, Entry, Item, Sections, Table};
 use crate::model::{Duration, Map, Position, Text, Time, Value};
 
-const ZONE_KEYS: &[&str] = &["kind", "parent", "adjacent"];
+const ZONE_KEYS: &[&str] = &["kind", "parent", "adjacent", "polygon", "circle"];
 const DEVICE_KEYS: &[&str] =
     &["zone", "position", "accuracy", "reports", "expect_every", "clock", "clock_offset"];
 const SUBJECT_KEYS: &[&str] = &["tags"];
@@ -19,7 +27,7 @@ pub struct SiteModel {
     pub timezone: TimeZone,
     /// That zone as it is written: `UTC`, `Europe/Rome` or `+01:00`.
     pub timezone_name: Text,
-    zones: HashMap<Text, Map>,
+    zones: Zones,
     devices: HashMap<Text, Device>,
     subjects: HashMap<Text, Map>,
     /// The subject that carries each tag.
@@ -29,7 +37,7 @@ pub struct SiteModel {
 /// `[devices.NAME]`
 #[derive(Debug, PartialEq)]
 pub struct Device {
-    /// The zone of its events that have no place.
+    /// The zone of its events that have no place: its `zone`, or else the one at its position.
     pub zone: Option<Text>,
     /// The position of its events that have none.
     pub position: Option<Position>,
@@ -61,23 +69,34 @@ impl SiteModel {
             tables(Section::Devices, DEVICE_KEYS)?,
             tables(Section::Subjects, SUBJECT_KEYS)?,
         );
+        let zones = Zones::read(zones)?;
         let timezone = site.take("timezone");
         Ok(Self {
             timezone: timezone.as_ref().map_or(Ok(TimeZone::UTC), Item::timezone)?,
             timezone_name: timezone.as_ref().map_or(Ok("UTC".into()), Item::text)?,
-            zones: read_zones(zones)?,
             devices: devices
                 .into_iter()
-                .map(|(name, table)| Ok((name, Device::read(table)?)))
+                .map(|(name, table)| Ok((name, Device::read(table, &zones)?)))
                 .collect::<Checked<_>>()?,
             subjects: subjects.iter().map(|(name, table)| (name.clone(), table.values())).collect(),
             owners: read_owners(subjects)?,
+            zones,
         })
     }
 
     /// The device of this name.
     pub fn device(&self, name: &str) -> Option<&Device> {
         self.devices.get(name)
+    }
+
+    /// The innermost zone that holds a position, edge included.
+    pub fn zone_at(&self, position: &Position) -> Option<&Text> {
+        self.zones.at(position)
+    }
+
+    /// Metres to the edge of a zone, and 0 inside it. None if it has no shape in the same frame.
+    pub fn distance_to_zone(&self, position: &Position, zone: &str) -> Option<f64> {
+        self.zones.shape(zone)?.distance(position)
     }
 
     /// The subject that carries a tag.
@@ -88,7 +107,7 @@ impl SiteModel {
     /// The names in a section, in order.
     pub fn names(&self, section: Section) -> Vec<&Text> {
         let mut names: Vec<_> = match section {
-            Section::Zones => self.zones.keys().collect(),
+            Section::Zones => self.zones.attributes.keys().collect(),
             Section::Devices => self.devices.keys().collect(),
             Section::Subjects => self.subjects.keys().collect(),
         };
@@ -100,7 +119,7 @@ impl SiteModel {
 impl Site for SiteModel {
     fn attribute(&self, section: Section, name: &str, attribute: &str) -> Value {
         let attributes = match section {
-            Section::Zones => self.zones.get(name),
+            Section::Zones => self.zones.attributes.get(name),
             Section::Devices => self.devices.get(name).map(|device| &device.attributes),
             Section::Subjects => self.subjects.get(name),
         };
@@ -113,7 +132,7 @@ impl Site for SiteModel {
 }
 
 impl Device {
-    fn read(mut table: Table) -> Checked<Self> {
+    fn read(mut table: Table, zones: &Zones) -> Checked<Self> {
         let mut attributes = table.values();
         for key in ["accuracy", "expect_every"] {
             if let Some(span) = table.read(key, Item::duration)? {
@@ -124,9 +143,21 @@ impl Device {
         if let Some(offset) = clock_offset {
             attributes.insert("clock_offset", offset);
         }
+        let named_zone = table.read("zone", Item::name)?;
+        let position = table.read("position", |item| {
+            let position = item.position()?;
+            if let Some(zone) = &named_zone {
+                zones.check_frame(zone, position.frame, &item.place)?;
+            }
+            Ok(position)
+        })?;
+        let zone = named_zone.or_else(|| zones.at(&position?).cloned());
+        if let Some(zone) = &zone {
+            attributes.insert("zone", zone.clone());
+        }
         Ok(Self {
-            zone: table.read("zone", Item::name)?,
-            position: table.read("position", Item::position)?,
+            zone,
+            position,
             clock_offset: clock_offset.unwrap_or_default(),
             ignores_clock: table
                 .read("clock", |clock| clock.choice(&[("trust", false), ("ignore", true)]))?
@@ -155,6 +186,9 @@ impl Item {
     }
 
     pub(super) fn position(&self) -> Checked<Position> {
+        if let Ok(point) = self.clone().into_table() {
+            shape::frame_of(&point)?;
+        }
         Position::from_value(&self.value()).ok_or_else(|| {
             self.place.error("a position is { x, y } in metres, or { lat, lon } in degrees")
         })
@@ -175,47 +209,6 @@ fn near_misses<'a>(table: &'a Table, known: &'a [&str]) -> impl Iterator<Item = 
                 .error(format!("{:?} is taken as an attribute of your own{hint}", entry.name))
         })
     })
-}
-
-fn read_zones(tables: Vec<(Text, Table)>) -> Checked<HashMap<Text, Map>> {
-    let mut zones = HashMap::default();
-    let mut parents = Vec::new();
-    for (name, mut table) in tables {
-        let mut attributes = table.values();
-        if let Some(parent) = table.take("parent") {
-            attributes.insert("parent", parent.name()?);
-            parents.push((name.clone(), parent.place));
-        }
-        if let Some(adjacent) = table.take("adjacent") {
-            attributes.insert(
-                "adjacent",
-                adjacent.items().iter().map(Item::name).collect::<Checked<Value>>()?,
-            );
-        }
-        zones.insert(name, attributes);
-    }
-    let mut rooted = HashSet::default();
-    for (name, place) in parents {
-        let outwards =
-            std::iter::successors(Some(name), |zone| zones.get(zone)?.get("parent")?.to_text());
-        let chain: Vec<Text> =
-            outwards.take_while(|zone| !rooted.contains(zone)).take(zones.len() + 2).collect();
-        if let Some(last) = chain.get(zones.len() + 1) {
-            let circle: Vec<&str> = chain
-                .iter()
-                .skip_while(|zone| *zone != last)
-                .skip(1)
-                .take_while(|zone| *zone != last)
-                .map(Text::as_str)
-                .collect();
-            return Err(place.error(format!(
-                "a zone cannot be its own ancestor: {}",
-                [&[last.as_str()], &circle[..], &[last]].concat().join(" is in ")
-            )));
-        }
-        rooted.extend(chain);
-    }
-    Ok(zones)
 }
 
 fn read_owners(subjects: Vec<(Text, Table)>) -> Checked<HashMap<Text, Text>> {
