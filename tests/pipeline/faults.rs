@@ -59,7 +59,7 @@ fn a_plugin_that_keeps_failing_is_switched_off() {
     assert!(story.clock(100.0).told(&[]).is_empty());
     assert_each_holds(
         &story.notices(),
-        &[["it goes on without that event"; 9].as_slice(), &["is switched off"]].concat(),
+        &[["it goes on without that event"; 10].as_slice(), &["is switched off"]].concat(),
     );
 }
 

@@ -72,7 +72,7 @@ fn a_deadline_that_a_late_event_puts_in_the_past_falls_due_at_once() {
 }
 
 #[test]
-fn a_wrong_clock_is_told_once_for_each_device() {
+fn a_wrong_clock_is_not_told_at_every_event() {
     let mut story = Story::new(SEEN);
     story
         .delayed(3_601.0, 1.0, "ping", json!({}))

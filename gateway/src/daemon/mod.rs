@@ -19,6 +19,7 @@ mod levels;
 mod machine;
 mod network;
 mod outbox;
+mod own_alerts;
 mod runner;
 mod status;
 mod throttle;
@@ -41,6 +42,7 @@ use self::keeper::Keeper;
 use self::machine::Machine;
 use self::network::Network;
 use self::outbox::Outbox;
+use self::own_alerts::OwnAlerts;
 use self::runner::{Bell, Runner};
 use self::status::Status;
 use crate::config::{Config, Connection, Stability, SyncPolicy};
@@ -140,6 +142,11 @@ impl Gateway {
         let Store { journal, history, folder } = store;
         let (handle, queries) = (journal.handle().clone(), history.queries().clone());
         let (stored, outbox) = (history.position(), Arc::new(Outbox::open(&history)?));
+        let own_alerts = OwnAlerts::new(
+            revision.gateway.clone(),
+            queries.active_alerts()?,
+            clock::system_time(),
+        );
         let (orders, keeper) = Keeper::spawn(history, handle.clone(), outbox.clone(), sync)?;
         let status = watch::Sender::new(Status { window: stability.window, ..Status::default() });
         let (deadline, finished) = (watch::Sender::new(None), watch::Sender::new(false));
@@ -169,6 +176,7 @@ impl Gateway {
         };
         let runner = Runner {
             announcer: Announcer::new(&revision.gateway),
+            own_alerts,
             machine: Machine::new(folder, sandbox, (revision, program)),
             reader: handle.read_from(RecordId::default()),
             journal: handle,

@@ -12,11 +12,13 @@ use tokio::sync::watch;
 use tracing::error;
 
 use super::announcer::Announcer;
+use super::clock::system_time;
 use super::keeper::Order;
 use super::machine::Machine;
 use super::outbox::Outbox;
+use super::own_alerts::OwnAlerts;
 use super::status::Status;
-use crate::model::{Output, RecordId, Time};
+use crate::model::{Alert, Notice, Output, RecordId, Time};
 use crate::store::{JournalError, JournalHandle, JournalReader};
 
 /// The bytes of journal between two drains. Some hundreds of messages spread the cost of a call
@@ -71,6 +73,7 @@ pub struct Runner {
     /// The history already has the outputs of the records before this.
     pub stored: RecordId,
     pub announcer: Announcer,
+    pub own_alerts: OwnAlerts,
     pub keeper: SyncSender<Order>,
     pub outbox: Arc<Outbox>,
     pub deadline: watch::Sender<Option<Time>>,
@@ -91,21 +94,29 @@ impl Runner {
             if bell.retained_wanted.swap(false, Ordering::AcqRel) {
                 self.repeat_retained();
             }
-            match (self.step()?, self.announcer.due()) {
+            match (self.step()?, self.longest_rest()) {
                 _ if stopping => return Ok(()),
                 (Step::Empty, None) => thread::park(),
-                (Step::Empty, Some(due)) => {
-                    thread::park_timeout(due.saturating_duration_since(Instant::now()))
-                }
+                (Step::Empty, Some(rest)) => thread::park_timeout(rest),
                 (Step::Full, _) => {}
                 (Step::Short, _) => thread::sleep(REST),
             }
         }
     }
 
+    /// How long it may be until there is something to do without a record.
+    fn longest_rest(&self) -> Option<Duration> {
+        let announcing =
+            self.announcer.due().map(|due| due.saturating_duration_since(Instant::now()));
+        let clearing = self.own_alerts.due().map(|due| {
+            Duration::try_from_secs_f64((due - system_time()).secs()).unwrap_or_default()
+        });
+        announcing.into_iter().chain(clearing).min()
+    }
+
     fn repeat_retained(&mut self) {
         let Some(pipeline) = self.machine.pipeline() else { return };
-        for (alert, raised) in pipeline.active_alerts() {
+        for (alert, raised) in pipeline.active_alerts().chain(self.own_alerts.active()) {
             self.announcer.repeat(alert, &raised);
         }
         pipeline.contexts().for_each(|event| self.announcer.event(event));
@@ -126,13 +137,34 @@ impl Runner {
             }
         }
         let outputs = self.machine.drain();
-        self.hand_over(if is_old { Vec::new() } else { outputs })?;
+        if !is_old {
+            let outputs = self.with_own_alerts(outputs);
+            self.hand_over(outputs)?;
+        }
         self.report();
         Ok(match self.reader.position() {
             reached if reached >= end => Step::Full,
             reached if reached > start => Step::Short,
             _ => Step::Empty,
         })
+    }
+
+    fn with_own_alerts(&mut self, mut outputs: Vec<Output>) -> Vec<Output> {
+        let now = system_time();
+        let raised = outputs.iter().filter_map(|output| match output {
+            Output::Notice(notice) => self.own_alerts.notice(notice, now),
+            _ => None,
+        });
+        outputs.extend(raised.collect::<Vec<_>>());
+        let still_off = |alert: &Alert| {
+            alert.rule == Notice::OFF
+                && self
+                    .machine
+                    .pipeline()
+                    .is_some_and(|pipeline| pipeline.is_off(&alert.key.to_string()))
+        };
+        outputs.extend(self.own_alerts.expire(now, still_off));
+        outputs
     }
 
     fn hand_over(&mut self, outputs: Vec<Output>) -> anyhow::Result<()> {

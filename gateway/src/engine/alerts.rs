@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::reporter::{Blank, merged};
-use super::rule::Reminder;
+use super::reporter::Blank;
 use super::slice::Slice;
 use crate::config::Outputs;
 use crate::model::plugin::ReportKind;
 use crate::model::{
-    Alert, AlertChange, Duration, Event, Key, Map, Notice, Output, Severity, Text, Time, Value,
+    Alert, AlertChange, Duration, Event, Key, Notice, Output, Reminder, Severity, Text, Time,
 };
 
 /// How long an alert lasts after its latest report when nothing else can clear it.
@@ -237,21 +236,8 @@ impl Alerts {
 impl Active {
     /// Its `alert.raised` event, with the count so far.
     fn announcement(&self) -> Event {
-        Event { data: data(&self.alert, &self.first.event.data), ..self.first.event.clone() }
+        Event { data: self.alert.data(&self.first.event.data), ..self.first.event.clone() }
     }
-}
-
-fn data(alert: &Alert, own: &Map) -> Map {
-    let (id, message) = (alert.id.clone().into(), alert.message.clone().into());
-    let fixed: [(_, Value); 4] = [
-        ("alert", id),
-        ("severity", alert.severity.name().into()),
-        ("message", message),
-        ("count", alert.count.into()),
-    ];
-    let fixed = Map::from_iter(fixed);
-    // These come first, and the rule's own data cannot replace them.
-    merged(&merged(&fixed, own), &fixed)
 }
 
 fn clear(mut active: Active, time: Time, cause: Option<&Arc<Event>>, rank: u32, slice: &mut Slice) {
@@ -259,7 +245,7 @@ fn clear(mut active: Active, time: Time, cause: Option<&Arc<Event>>, rank: u32, 
     let blank = active.first.again(time, cause);
     let mut event = Event {
         kind: "alert.cleared".into(),
-        data: data(&active.alert, &blank.event.data),
+        data: active.alert.data(&blank.event.data),
         ..blank.event.clone()
     };
     slice.identify(&mut event);

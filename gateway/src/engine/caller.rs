@@ -1,7 +1,7 @@
 //! Takes a rule's plugin through a batch: calls it until it is done, holds it to the contract, and
 //! goes round an input at which it fails.
 
-use super::guard::{Guarded, SWITCHED_OFF};
+use super::guard::Guarded;
 use super::slice::Slice;
 use crate::model::plugin::{Fault, PatternNeeds, Progress, Report};
 use crate::model::{Batch, Duration, Entry, EntryKind, Notice, StreamPlace, Text, Time};
@@ -53,6 +53,10 @@ struct Failed {
 impl Caller {
     pub fn new(name: Text, plugin: Guarded<PatternNeeds, Progress>, declared: Declared) -> Self {
         Self { name, plugin: Some(plugin), declared, deadline: None }
+    }
+
+    pub fn is_off(&self, name: &str) -> bool {
+        self.plugin.is_none() && self.name == name
     }
 
     /// Takes over the state of the rule that this one replaces, if the plugin can read it.
@@ -171,16 +175,11 @@ impl Caller {
     }
 
     fn blame(&mut self, Fault(cause): Fault, at: Time, loss: &'static str, slice: &mut Slice) {
-        let off = self.plugin.as_mut().is_some_and(Guarded::blame);
-        if off {
-            (self.plugin, self.deadline) = (None, None);
+        slice.notice(Notice::Fault { name: self.name.clone(), at, cause, loss });
+        if self.plugin.take_if(Guarded::blame).is_some() {
+            self.deadline = None;
+            slice.notice(Notice::SwitchedOff { name: self.name.clone() });
         }
-        slice.notice(Notice::Fault {
-            name: self.name.clone(),
-            at,
-            cause,
-            loss: if off { SWITCHED_OFF } else { loss },
-        });
     }
 }
 

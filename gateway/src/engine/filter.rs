@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use weir_expr::{Dialect, Field};
 
-use super::guard::{Guarded, SWITCHED_OFF};
+use super::guard::Guarded;
 use super::listener::Listener;
-use super::rule::Reminder;
 use super::slice::{Flowing, Slice};
 use crate::config::{self, Checked};
 use crate::model::plugin::{Fault, FilterNeeds, Starter, Verdict, Verdicts, Wanted};
-use crate::model::{Batch, Event, Map, Notice, Position, Text, Value, is_reserved};
+use crate::model::{Batch, Event, Map, Notice, Position, Reminder, Text, Value, is_reserved};
 
 /// A running filter.
 pub struct Filter {
@@ -45,6 +44,11 @@ impl Filter {
             plugin: Some(plugin),
             evictions: Reminder::default(),
         })
+    }
+
+    /// Whether it has this name, as in `filters.quiet`, and is switched off.
+    pub(super) fn is_off(&self, name: &str) -> bool {
+        self.plugin.is_none() && self.name == name
     }
 
     /// Takes over the state of the same filter in an earlier configuration.
@@ -121,13 +125,10 @@ impl Filter {
             ),
         };
         if let Some((Fault(cause), loss)) = fault {
-            let off = self.plugin.take_if(|plugin| plugin.blame()).is_some();
-            slice.notice(Notice::Fault {
-                name: self.name.clone(),
-                at: through,
-                cause,
-                loss: if off { SWITCHED_OFF } else { loss },
-            });
+            slice.notice(Notice::Fault { name: self.name.clone(), at: through, cause, loss });
+            if self.plugin.take_if(Guarded::blame).is_some() {
+                slice.notice(Notice::SwitchedOff { name: self.name.clone() });
+            }
         }
         if verdicts.evicted > 0 && self.evictions.is_due(through) {
             slice.notice(Notice::Limit {

@@ -22,9 +22,6 @@ const MOST_FAULTS: usize = 10;
 /// It makes up for a fault by taking this many inputs without one.
 const INPUTS_PER_FAULT: usize = 100;
 
-/// What a fault costs when it is one too many.
-pub const SWITCHED_OFF: &str = "it has failed too often and is switched off";
-
 /// A running plugin that can be put back.
 pub struct Guarded<Needs, Outcome> {
     starter: Starter<Needs, Outcome>,

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 use weir_expr::pack;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::model::{Event, Map, Origin, Recent, Text, Time, Value};
+use crate::model::{Event, Map, Origin, Recent, Text, Time, Value, event_id};
 
 /// How many late or early events are sure to be told from an identical one.
 const REMEMBERED_STRAYS: usize = 50_000;
@@ -42,10 +42,7 @@ impl Ids {
             self.ordinal_of_stray(first)
         };
         let hash = if ordinal == 0 { first } else { xxh3_128_with_seed(&self.content, ordinal) };
-        // With 80 bits a billion events share an id once in two million gateways.
-        let digits: [u8; 20] =
-            std::array::from_fn(|index| b"0123456789abcdef"[(hash >> (4 * index)) as usize & 15]);
-        event.id = Text::new_inline(str::from_utf8(&digits).unwrap_or_default());
+        event.id = event_id(hash);
     }
 
     fn ordinal_in_order(&mut self, time: Time, hash: u128) -> u64 {

@@ -28,7 +28,7 @@ use slice::{Flowing, Shared, Slice, Timing};
 pub use window::Window;
 
 use crate::config::{Checked, ConfigError, SiteModel};
-use crate::model::{Alert, Duration, Event, Input, Output, StreamPlace, Text, Time};
+use crate::model::{Alert, Duration, Event, Input, Output, StreamPlace, Text, Time, topic};
 
 /// The filters and rules of a configuration, running.
 pub struct Engine {
@@ -52,7 +52,7 @@ impl Engine {
         rules: Vec<Started>,
         warnings: &mut Vec<ConfigError>,
     ) -> Checked<Self> {
-        let own_source = format!("weir/{gateway}").into();
+        let own_source = topic::own_source(&gateway);
         let shared = Shared {
             gateway,
             own_source,
@@ -120,6 +120,12 @@ impl Engine {
     /// Each active alert, with its `alert.raised` event.
     pub fn active_alerts(&self) -> impl Iterator<Item = (&Alert, Event)> {
         self.rules.list.iter().flat_map(|rule| rule.reporter.alerts.active())
+    }
+
+    /// Whether a rule or filter, named as in `rules.overheat`, has been switched off for its faults.
+    pub fn is_off(&self, name: &str) -> bool {
+        self.filters.iter().any(|filter| filter.is_off(name))
+            || self.rules.list.iter().any(|rule| rule.is_off(name))
     }
 
     /// The latest `context.*` event of each value, in no order.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use weir_expr::{Field, Fields, Schedule, Scope, Site, Template};
 
 use super::alerts::Alerts;
-use super::rule::{Reminder, context_type};
+use super::rule::context_type;
 use super::slice::{ContextWrite, Flowing, Shared, Slice};
 use super::template_scope::TemplateScope;
 use crate::config::{Limits, Outputs};
 use crate::model::plugin::{OwnContext, Report, ReportKind};
 use crate::model::{
-    Event, Key, Map, Notice, Origin, Position, Recent, StreamPlace, Text, Time, Value,
+    Event, Key, Map, Notice, Origin, Position, Recent, Reminder, StreamPlace, Text, Time, Value,
 };
 
 /// Of more causes than this, an output lists the first and the last half.
@@ -331,6 +331,6 @@ fn set_fields(event: &mut Event, fields: &Map, shared: &Shared) {
 }
 
 /// The entries of both. Where they share a name, `over` wins.
-pub fn merged(under: &Map, over: &Map) -> Map {
+fn merged(under: &Map, over: &Map) -> Map {
     under.iter().chain(over.iter()).map(|(name, value)| (name.clone(), value.clone())).collect()
 }

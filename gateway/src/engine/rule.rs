@@ -13,7 +13,8 @@ use super::slice::{Flowing, Shared, Slice};
 use crate::config::{self, Checked, ConfigError, Place};
 use crate::model::plugin::{Binding, PatternNeeds, Progress, Report, ReportKind, Starter};
 use crate::model::{
-    Batch, Duration, Entry, EntryKind, Map, Notice, StreamPlace, Text, Time, Value, is_reserved,
+    Batch, Duration, Entry, EntryKind, Map, Notice, Reminder, StreamPlace, Text, Time, Value,
+    is_reserved,
 };
 
 /// A running rule.
@@ -47,18 +48,6 @@ pub(super) struct Delivery {
     selectors: u64,
     clears: bool,
     watched: bool,
-}
-
-/// Lets a notice of lasting trouble through once in a while.
-#[derive(Debug, Default)]
-pub(super) struct Reminder(Option<Time>);
-
-impl Reminder {
-    pub fn is_due(&mut self, now: Time) -> bool {
-        let due = self.0.is_none_or(|told| now - told >= Duration::from_secs(3_600));
-        self.0 = if due { Some(now) } else { self.0 };
-        due
-    }
 }
 
 /// A rule that has started, with what is needed to give it its place among the others.
@@ -214,6 +203,11 @@ impl Rule {
     pub(super) fn deadline(&self) -> Option<Time> {
         let plugin = self.caller.as_ref().and_then(|caller| caller.deadline);
         plugin.into_iter().chain(self.reporter.alerts.next_expiry()).min()
+    }
+
+    /// Whether it has this name, as in `rules.overheat`, and is switched off.
+    pub(super) fn is_off(&self, name: &str) -> bool {
+        self.caller.as_ref().is_some_and(|caller| caller.is_off(name))
     }
 
     /// Takes over what it can from the rule of its name in an earlier configuration.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Key, Text, Time};
+use super::{Key, Map, Text, Time, Value};
 
 /// How much an alert matters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -77,4 +77,21 @@ pub struct Alert {
     pub suppressed: bool,
     /// How many reports it stands for.
     pub count: u64,
+}
+
+impl Alert {
+    /// The data of its `alert.*` events: what every alert has, and then the rule's `own`.
+    pub fn data(&self, own: &Map) -> Map {
+        let fixed: [(Text, Value); 4] = [
+            ("alert".into(), self.id.clone().into()),
+            ("severity".into(), self.severity.name().into()),
+            ("message".into(), self.message.clone().into()),
+            ("count".into(), self.count.into()),
+        ];
+        let own = own
+            .clone()
+            .into_iter()
+            .filter(|(name, _)| !fixed.iter().any(|(taken, _)| taken == name));
+        fixed.iter().cloned().chain(own).collect()
+    }
 }

@@ -3,6 +3,7 @@
 mod alert;
 mod batch;
 mod context;
+mod notice;
 mod output;
 pub mod plugin;
 mod recent;
@@ -13,7 +14,8 @@ pub mod topic;
 pub use alert::{Alert, Severity};
 pub use batch::{Batch, Entry, EntryKind, Input, Marks, Span, StreamPlace};
 pub use context::{ContextReader, Contexts};
-pub use output::{AlertChange, Counts, Derived, Notice, Output, Rejection};
+pub use notice::{Notice, Reminder};
+pub use output::{AlertChange, Counts, Derived, Output, Rejection};
 pub use recent::Recent;
 pub use record::{Digest, Document, MAX_MESSAGE, Message, Record, RecordId, Revision};
 pub use terminal::Printable;
@@ -22,4 +24,11 @@ pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Val
 /// Whether only the gateway itself may make events of this type.
 pub fn is_reserved(kind: &str) -> bool {
     matches!(kind.split_once('.'), Some(("context" | "alert" | "weir", _)))
+}
+
+/// An id from a hash. With 80 bits, a billion events share one in one gateway of two million.
+pub fn event_id(hash: u128) -> Text {
+    let digits: [u8; 20] =
+        std::array::from_fn(|index| b"0123456789abcdef"[(hash >> (4 * index)) as usize & 15]);
+    Text::new_inline(str::from_utf8(&digits).unwrap_or_default())
 }

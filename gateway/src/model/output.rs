@@ -1,11 +1,10 @@
 //! What comes out of the pipeline.
 
-use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Alert, Duration, Event, Printable, RecordId, Text, Time};
+use super::{Alert, Event, Notice, RecordId, Text};
 
 /// One result of the pipeline.
 #[derive(Clone, Debug, PartialEq)]
@@ -66,56 +65,6 @@ pub struct Rejection {
     pub reason: String,
     /// The start of its payload.
     pub excerpt: String,
-}
-
-/// Trouble that is not the fault of any one message. Each is told once, or seldom.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Notice {
-    /// A device's times are not believed, and its events get their arrival time.
-    WrongClock {
-        /// The device.
-        source: Text,
-        /// How far its clock is ahead.
-        ahead: Duration,
-    },
-    /// A rule's plugin failed.
-    Fault {
-        /// The rule or filter, as in `rules.overheat`.
-        name: Text,
-        /// Where in the stream.
-        at: Time,
-        /// What happened.
-        cause: String,
-        /// What that cost.
-        loss: &'static str,
-    },
-    /// A rule reached one of its limits.
-    Limit {
-        /// The rule or filter, as in `rules.overheat`.
-        name: Text,
-        /// What was lost, and which setting to raise.
-        loss: &'static str,
-    },
-}
-
-impl fmt::Display for Notice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::WrongClock { source, ahead } => {
-                let side = if *ahead > Duration::ZERO { "ahead" } else { "behind" };
-                let error = Duration::from_secs(ahead.abs().secs().round() as i64);
-                write!(
-                    f,
-                    "the clock of {} is {error} {side}, so its events get their arrival time",
-                    Printable(source)
-                )
-            }
-            Self::Fault { name, at, cause, loss } => {
-                write!(f, "{name}: the plugin failed at {at}: {}; {loss}", Printable(cause))
-            }
-            Self::Limit { name, loss } => write!(f, "{name}: {loss}"),
-        }
-    }
 }
 
 /// What the pipeline has taken in.

@@ -12,6 +12,11 @@ pub fn prefix(gateway: &str) -> String {
     format!("weir/{gateway}/")
 }
 
+/// The `source` of outputs that have no device behind them.
+pub fn own_source(gateway: &str) -> Text {
+    format!("weir/{gateway}").into()
+}
+
 /// A topic filter whose wildcards may have names: `site/{zone}/+/{rest...}`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct TopicFilter(Vec<Level>);

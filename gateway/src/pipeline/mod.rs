@@ -13,14 +13,14 @@ use crate::engine::{Engine, Window};
 use crate::ingest::{self, Accepted, Arrival, Draft, Ingest, Received};
 use crate::model::{
     Alert, Counts, Duration, Event, Input, Message, Notice, Output, Recent, Record, RecordId,
-    Rejection, Text, Time,
+    Rejection, Reminder, Text, Time,
 };
 
 /// How many inputs go through the rules together: enough to spread the cost of a call into each
 /// plugin, and few enough to stay in a processor's cache.
 const SLICE: usize = 1_024;
 
-/// How many devices are sure to have their wrong clock told only once.
+/// How many devices are sure to have their wrong clock told no more often than is due.
 const REMEMBERED_CLOCKS: usize = 10_000;
 
 /// The whole way from a message to an output.
@@ -32,7 +32,7 @@ pub struct Pipeline {
     engine: Engine,
     counts: Counts,
     delays: Delays,
-    wrong_clocks: Recent<Text, ()>,
+    wrong_clocks: Recent<Text, Reminder>,
     outputs: Vec<Output>,
     released: Vec<Input>,
 }
@@ -150,14 +150,8 @@ impl Pipeline {
             return Ok(());
         }
         self.counts.events += 1;
-        if let Some(ahead) = wrong_clock
-            .filter(|_| self.wrong_clocks.insert(input.event.source.clone(), ()).is_none())
-        {
-            self.catch_up();
-            self.outputs.push(Output::Notice(Notice::WrongClock {
-                source: input.event.source.clone(),
-                ahead,
-            }));
+        if let Some(ahead) = wrong_clock {
+            self.tell_of_clock(input.event.source.clone(), ahead, received);
         }
         if input.event.time < self.window.watermark() {
             self.counts.late += 1;
@@ -175,6 +169,15 @@ impl Pipeline {
         }
         self.window.hold(input);
         Ok(())
+    }
+
+    fn tell_of_clock(&mut self, source: Text, ahead: Duration, now: Time) {
+        let mut reminder = self.wrong_clocks.get(&source).copied().unwrap_or_default();
+        if reminder.is_due(now) {
+            self.wrong_clocks.insert(source.clone(), reminder);
+            self.catch_up();
+            self.outputs.push(Output::Notice(Notice::WrongClock { source, ahead }));
+        }
     }
 
     fn reject(
@@ -265,6 +268,11 @@ impl Pipeline {
     /// Each active alert as of the last drain, with its `alert.raised` event and the count so far.
     pub fn active_alerts(&self) -> impl Iterator<Item = (&Alert, Event)> {
         self.engine.active_alerts()
+    }
+
+    /// Whether a rule or filter, named as in `rules.overheat`, has been switched off for its faults.
+    pub fn is_off(&self, name: &str) -> bool {
+        self.engine.is_off(name)
     }
 
     /// The latest `context.*` event of each value as of the last drain, in no order.

@@ -11,6 +11,7 @@ with_brokers!(any:
     an_alert_is_retained_under_its_key_until_it_clears,
     a_message_counts_once_and_the_gateways_own_never,
     cbor_and_a_last_will_are_inputs_too,
+    a_rule_at_its_limit_says_so_in_an_alert_that_outlasts_a_restart,
 );
 
 fn events_sent_out_of_order_raise_the_alert_of_their_true_order(mut site: Site) {
@@ -100,4 +101,25 @@ fn cbor_and_a_last_will_are_inputs_too(mut site: Site) {
     assert_eq!(client.next("alerts/smoke")["zone"], "lab");
     Client::die(site.port.number, "weir/main/in/detector", r#"{"type":"smoke","zone":"hall"}"#);
     assert_eq!(client.next("alerts/smoke")["zone"], "hall");
+}
+
+fn a_rule_at_its_limit_says_so_in_an_alert_that_outlasts_a_restart(mut site: Site) {
+    let config = r#"
+        stability.window = "50ms"
+        rules.pair = { match = "a -> b", by = "zone", within = "1h", emit = "pair", limits.keys = 1 }
+        "#;
+    let (gateway, mut client) = site.start(config);
+    for (kind, zone) in [("a", "lab"), ("a", "hall"), ("b", "lab"), ("b", "hall")] {
+        client.send(json!({"type": kind, "zone": zone}));
+    }
+    let raised = client.next("alerts/weir.limit");
+    assert!(
+        raised["data"]["message"].as_str().unwrap().starts_with("rules.pair: it holds too much")
+    );
+    assert_eq!(client.next("events/pair")["zone"], "hall");
+
+    gateway.stop(Signal::TERM);
+    let (_gateway, mut client) = site.start(config);
+    assert_eq!(client.next("active/weir.limit/rules.pair")["id"], raised["id"]);
+    assert_eq!(site.alerts("list --active").len(), 1);
 }

@@ -1,0 +1,96 @@
+//! Trouble that is not the fault of any one message.
+
+use std::fmt;
+
+use super::{Duration, Printable, Text, Time};
+
+/// Something that the operator should know. A `name` is written as in `rules.overheat`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Notice {
+    /// A device's times are not believed, and its events get their arrival time.
+    WrongClock {
+        /// The device.
+        source: Text,
+        /// How far its clock is ahead.
+        ahead: Duration,
+    },
+    /// A plugin failed.
+    Fault {
+        /// The rule or filter.
+        name: Text,
+        /// Where in the stream.
+        at: Time,
+        /// What happened.
+        cause: String,
+        /// What that cost.
+        loss: &'static str,
+    },
+    /// A plugin failed once too often.
+    SwitchedOff {
+        /// The rule or filter.
+        name: Text,
+    },
+    /// A limit was reached.
+    Limit {
+        /// The rule or filter.
+        name: Text,
+        /// What was lost, and which setting to raise.
+        loss: &'static str,
+    },
+}
+
+impl Notice {
+    /// How often a wrong clock or a limit is told again while it lasts.
+    pub const REPEAT: Duration = Duration::from_secs(3_600);
+
+    /// The rule under which [`Self::SwitchedOff`] alerts.
+    pub const OFF: &str = "weir.off";
+
+    /// The rule under which the gateway alerts of it, and that alert's key.
+    pub fn subject(&self) -> (&'static str, &Text) {
+        match self {
+            Self::WrongClock { source, .. } => ("weir.clock", source),
+            Self::Fault { name, .. } => ("weir.plugin", name),
+            Self::SwitchedOff { name } => (Self::OFF, name),
+            Self::Limit { name, .. } => ("weir.limit", name),
+        }
+    }
+}
+
+impl fmt::Display for Notice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let brief = |text: &str| Printable(text[..text.floor_char_boundary(200)].to_owned());
+        match self {
+            Self::WrongClock { source, ahead } => {
+                let side = if *ahead > Duration::ZERO { "ahead" } else { "behind" };
+                let error = Duration::from_secs(ahead.abs().secs().round() as i64);
+                write!(
+                    f,
+                    "the clock of {} is {error} {side}, so its events get their arrival time",
+                    brief(source)
+                )
+            }
+            Self::Fault { name, at, cause, loss } => {
+                write!(f, "{name}: the plugin failed at {at}: {}; {loss}", brief(cause))
+            }
+            Self::SwitchedOff { name } => write!(
+                f,
+                "{name} is switched off until the configuration changes, since its plugin keeps failing"
+            ),
+            Self::Limit { name, loss } => write!(f, "{name}: {loss}"),
+        }
+    }
+}
+
+/// Lets the notices of trouble that lasts through once in [`Notice::REPEAT`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reminder(Option<Time>);
+
+impl Reminder {
+    /// Whether the trouble is to be told now.
+    pub fn is_due(&mut self, now: Time) -> bool {
+        let due = self.0.is_none_or(|told| now - told >= Notice::REPEAT);
+        self.0 = if due { Some(now) } else { self.0 };
+        due
+    }
+}
