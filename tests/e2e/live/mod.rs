@@ -33,4 +33,4 @@ mod demo;
 mod outages;
 mod refusals;
 mod restarts;
-mod rig;
+pub mod rig;

@@ -7,9 +7,7 @@ use super::lines::Content;
 use super::summary::{Summary, Tally};
 use crate::config::SiteModel;
 use crate::ingest::{self, Line};
-use crate::model::{
-    Event, MAX_MESSAGE, Message, Notice, Output, Printable, Record, RecordId, Text, Time,
-};
+use crate::model::{Event, MAX_MESSAGE, Message, Output, Printable, Record, RecordId, Text, Time};
 use crate::pipeline::Pipeline;
 use crate::store::Recorder;
 
@@ -19,8 +17,6 @@ pub trait Audience {
     fn output(&mut self, event: &Event) -> io::Result<()>;
     /// The line at `place`, or a part of it, could not be read.
     fn rejected(&mut self, place: &str, reason: fmt::Arguments);
-    /// There is trouble that is no one line's fault.
-    fn notice(&mut self, notice: &Notice);
     /// It has heard all that there is for now.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
@@ -136,7 +132,7 @@ impl<A: Audience> Replay<A> {
                         Printable(&rejection.reason)
                     ),
                 ),
-                Output::Notice(notice) => self.audience.notice(notice),
+                Output::Notice(notice) => self.tally.warn(notice),
                 _ => {}
             }
             self.recorder.as_mut().map(|recorder| recorder.add(output)).transpose()?;

@@ -15,7 +15,7 @@ use super::load::{self, ConfigPath};
 use super::tell;
 use crate::config::ConfigError;
 use crate::ingest;
-use crate::model::{Duration, Event, Notice};
+use crate::model::{Duration, Event};
 use crate::pipeline::Pipeline;
 use crate::store::Recorder;
 pub use driver::{Audience, Replay};
@@ -68,6 +68,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     args.files.iter().try_for_each(|path| file(path, &mut replay))?;
     let (summary, _) = replay.finish(until)?;
     tell(&summary);
+    summary.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
     if let Some(path) = args.stats {
         std::fs::write(&path, serde_json::to_string(&summary)? + "\n")
             .with_context(|| format!("cannot write {}", path.display()))?;
@@ -109,10 +110,6 @@ impl Audience for Console {
 
     fn rejected(&mut self, place: &str, reason: fmt::Arguments) {
         tell(format_args!("{place}: {reason}"));
-    }
-
-    fn notice(&mut self, notice: &Notice) {
-        tell(format_args!("warning: {notice}"));
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -1,21 +1,35 @@
 //! What a replay says of itself when it is done.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
 
 use crate::cli::counted;
-use crate::model::{Counts, Duration};
+use crate::model::{Counts, Duration, Notice, Text};
 use crate::pipeline::Pipeline;
 
 /// What the driver counts itself.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Tally {
     pub outputs: u64,
     /// Events and messages that were not rejected.
     pub read: u64,
     /// Messages that made no event and were not rejected either.
     pub unread: u64,
+    /// The first notice of each trouble, by its rule and key.
+    troubles: BTreeMap<(&'static str, Text), String>,
+}
+
+impl Tally {
+    pub fn warn(&mut self, notice: &Notice) {
+        // When every clock of a site is wrong, more than this say nothing more.
+        const MOST_CLOCKS: usize = 100;
+        if self.troubles.len() < MOST_CLOCKS || !matches!(notice, Notice::WrongClock { .. }) {
+            let (rule, key) = notice.subject();
+            self.troubles.entry((rule, key.clone())).or_insert_with(|| notice.to_string());
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -26,6 +40,7 @@ pub struct Summary {
     duplicates: u64,
     outputs: u64,
     mean_wait_ms: f64,
+    warnings: Vec<String>,
     #[serde(skip)]
     window_needed: Option<Duration>,
     #[serde(skip)]
@@ -44,6 +59,7 @@ impl Summary {
             duplicates,
             outputs: tally.outputs,
             mean_wait_ms,
+            warnings: tally.troubles.values().cloned().collect(),
             window_needed: delays.longest_late,
             tally,
         }
@@ -54,9 +70,14 @@ impl Summary {
         self.tally.read == 0 && self.rejected > 0
     }
 
-    /// Whether every event was accepted and on time.
+    /// Whether every event was accepted and on time, and there was no trouble.
     pub fn is_orderly(&self) -> bool {
-        self.late + self.rejected + self.duplicates == 0
+        self.late + self.rejected + self.duplicates == 0 && self.warnings.is_empty()
+    }
+
+    /// What a gateway would have raised its own alerts for.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
     }
 }
 

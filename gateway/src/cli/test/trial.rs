@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cli::replay::{Audience, Replay, Summary};
 use crate::config::{Checked, Config, SiteModel, Test, TestEvent};
-use crate::model::{Duration, Event, Notice, Text, Time, Value};
+use crate::model::{Duration, Event, Text, Time, Value};
 use crate::pipeline::{Components, Pipeline, Program};
 use crate::sandbox::Sandbox;
 
@@ -26,7 +26,6 @@ pub struct Bench<'a> {
 pub struct Heard {
     pub outputs: Vec<Event>,
     pub rejections: Vec<String>,
-    pub notices: Vec<String>,
 }
 
 impl<'a> Bench<'a> {
@@ -105,9 +104,5 @@ impl Audience for Heard {
 
     fn rejected(&mut self, place: &str, reason: fmt::Arguments) {
         self.rejections.push(format!("the event at {place} is rejected: {reason}"));
-    }
-
-    fn notice(&mut self, notice: &Notice) {
-        self.notices.push(notice.to_string());
     }
 }

@@ -33,7 +33,7 @@ pub fn judge(test: &Test, bench: &Bench) -> anyhow::Result<Verdict> {
     let (summary, heard) = bench.run(test)?;
     let judge = Judge { test, timezone: &bench.site().timezone };
     let mut failure = judge.outputs(&heard).or_else(|| judge.stats(&summary));
-    if failure.is_none() && summary.is_orderly() && heard.notices.is_empty() {
+    if failure.is_none() && summary.is_orderly() {
         failure = bench.run_shuffled(test)?.and_then(|shuffled| {
             let heading = "it fails when its events arrive shuffled, and none is late:".to_owned();
             Some([vec![heading], judge.outputs(&shuffled)?].concat())
@@ -46,7 +46,7 @@ pub fn judge(test: &Test, bench: &Bench) -> anyhow::Result<Verdict> {
     }
     let is_meant = test.stats.as_ref().is_some_and(|stats| stats.fields.get("rejected").is_some());
     let rejections = heard.rejections.iter().filter(|_| !(passed && is_meant));
-    lines.extend(rejections.chain(&heard.notices).map(|trouble| format!("warning: {trouble}")));
+    lines.extend(rejections.chain(summary.warnings()).map(|trouble| format!("warning: {trouble}")));
     Ok(Verdict { passed, lines })
 }
 
