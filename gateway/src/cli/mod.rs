@@ -2,12 +2,14 @@
 
 mod alerts;
 mod check;
+mod context;
 mod data;
 mod demo;
 mod load;
 mod print;
 mod replay;
 mod run;
+mod site;
 mod test;
 mod when;
 
@@ -43,6 +45,8 @@ enum Command {
     Test(test::Args),
     /// List alerts, and explain why they were raised
     Alerts(alerts::Args),
+    /// Show the current value of each context
+    Context(context::Args),
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -68,6 +72,7 @@ pub fn main() -> ExitCode {
         Command::Replay(args) => replay::run(args),
         Command::Test(args) => test::run(args),
         Command::Alerts(args) => alerts::run(args),
+        Command::Context(args) => context::run(args),
         Command::Compile => sandbox::serve_compile(),
     };
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)

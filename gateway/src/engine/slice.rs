@@ -174,16 +174,21 @@ impl<'a> Slice<'a> {
             let (slot, in_order) = (Key::new(&key), self.in_order());
             let contexts = Arc::make_mut(&mut self.shared.contexts);
             let previous = contexts.set(&name, &slot, value.clone(), place, in_order);
-            if contexts.trim(&name, limit, place) {
-                self.notice(Notice::Limit { name: format!("rules.{rule}").into(), loss: "its context has too many keys, and the oldest are forgotten; see limits.keys" });
+            if let Some(previous) = previous {
+                let thing = if key.is_null() { Key::all() } else { slot.clone() };
+                event.data =
+                    [("key", key), ("value", value), ("previous", previous)].into_iter().collect();
+                let event = self.emit(event, causes, place, !shadow, (!shadow).then_some(thing));
+                if !shadow {
+                    Arc::make_mut(&mut self.shared.contexts).announce(&name, &slot, event);
+                }
             }
-            let Some(previous) = previous else { continue };
-            let thing = if key.is_null() { Key::all() } else { slot.clone() };
-            event.data =
-                [("key", key), ("value", value), ("previous", previous)].into_iter().collect();
-            let event = self.emit(event, causes, place, !shadow, (!shadow).then_some(thing));
-            if !shadow {
-                Arc::make_mut(&mut self.shared.contexts).announce(&name, &slot, event);
+            if let Some(forgotten) =
+                Arc::make_mut(&mut self.shared.contexts).trim(&name, limit, place)
+            {
+                self.outputs
+                    .extend(forgotten.into_iter().map(|event| (place, Output::Forgotten(event))));
+                self.notice(Notice::Limit { name: format!("rules.{rule}").into(), loss: "its context has too many keys, and the oldest are forgotten; see limits.keys" });
             }
         }
     }

@@ -96,12 +96,14 @@ impl Contexts {
     }
 
     /// If a context has more than `limit` values, forgets as of `place` the eighth that was set
-    /// longest ago, and says so.
-    pub fn trim(&mut self, name: &Text, limit: usize, place: StreamPlace) -> bool {
-        let Some(context) = self.by_name.get_mut(name).filter(|context| context.kept > limit)
-        else {
-            return false;
-        };
+    /// longest ago, and returns the events that announced them.
+    pub fn trim(
+        &mut self,
+        name: &Text,
+        limit: usize,
+        place: StreamPlace,
+    ) -> Option<Vec<Arc<Event>>> {
+        let context = self.by_name.get_mut(name).filter(|context| context.kept > limit)?;
         let mut kept: Vec<_> =
             context.slots.iter_mut().filter(|(_, slot)| slot.set_at.is_some()).collect();
         kept.sort_unstable_by(|left, right| {
@@ -109,13 +111,15 @@ impl Contexts {
         });
         context.kept = limit - limit / 8;
         kept.truncate(kept.len() - context.kept);
+        let mut forgotten = Vec::new();
         for (key, slot) in kept {
-            (slot.set_at, slot.announcement) = (None, None);
+            slot.set_at = None;
+            forgotten.extend(slot.announcement.take());
             if slot.change(place, Value::Null) {
                 self.changing.push((name.clone(), key.clone()));
             }
         }
-        true
+        Some(forgotten)
     }
 
     /// Nobody will read as of a time up to `through` again.

@@ -13,6 +13,8 @@ pub enum Output {
     Event(Derived),
     /// An alert was raised, counted or cleared.
     Alert(Box<AlertChange>),
+    /// A context has too many values, and has forgotten the one that this event announced.
+    Forgotten(Arc<Event>),
     /// An input came after the watermark had passed its time.
     Late(Arc<Event>),
     /// A message, or one of the events in it, could not be read.
@@ -27,7 +29,7 @@ impl Output {
         match self {
             Self::Event(derived) => derived.publish.then_some(&*derived.event),
             Self::Alert(change) => change.event.as_deref().filter(|_| !change.alert.suppressed),
-            Self::Late(_) | Self::Rejected(_) | Self::Notice(_) => None,
+            Self::Forgotten(_) | Self::Late(_) | Self::Rejected(_) | Self::Notice(_) => None,
         }
     }
 }

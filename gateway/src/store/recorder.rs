@@ -1,4 +1,4 @@
-//! Stores the alerts of a replay with their evidence, and nothing else of it.
+//! Stores the alerts of a replay with their evidence, and the last values of its contexts.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,6 +15,7 @@ const COMMIT_SIZE: usize = 20_000;
 /// Fills a data folder from a replay.
 ///
 /// Alerts of earlier replays stay. One that comes again has the same id, and is there once.
+/// Their contexts go, since each replay starts with none.
 pub struct Recorder {
     journal: Journal,
     history: History,
@@ -37,6 +38,7 @@ impl Recorder {
     pub fn open(path: &Path, timezone: &str) -> Result<Self, StoreError> {
         let folder = Folder::open(path, Purpose::Replay)?;
         let mut history = History::open(&folder)?;
+        history.forget_contexts()?;
         history.set_timezone(timezone);
         // A replay that was killed has left its journal. The ids of this one start after its last.
         let scratch = path.join("replay-journal");

@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 
 use super::show;
-use super::site::Site;
 use crate::cli::print::{self, Format};
+use crate::cli::site::Site;
 use crate::cli::tell;
 use crate::cli::when::When;
 use crate::model::{Alert, Severity, Text};

@@ -3,7 +3,6 @@
 mod explain;
 mod list;
 mod show;
-mod site;
 #[cfg(test)]
 mod tests;
 
@@ -13,7 +12,7 @@ use clap::builder::NonEmptyStringValueParser;
 
 use super::data::DataDir;
 use super::print::Format;
-use site::Site;
+use super::site::Site;
 
 #[derive(clap::Args)]
 pub struct Args {

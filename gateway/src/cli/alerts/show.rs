@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use serde_json::{Value as Json, json};
 
-use super::site::Site;
 use crate::cli::print::{self, Format};
+use crate::cli::site::Site;
 use crate::model::{Alert, Printable};
 
 type Field = (&'static str, fn(&Alert) -> Json);

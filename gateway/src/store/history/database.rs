@@ -11,7 +11,7 @@ use redb::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, alerts, events, outbox};
+use super::{Fault, alerts, contexts, events, outbox};
 use crate::model::{RecordId, Text};
 use crate::store::codec;
 use crate::store::file::{self, cannot};
@@ -100,6 +100,7 @@ fn create(path: &Path) -> Result<(), Fault> {
     let transaction = begin(&database)?;
     transaction.open_table(SUMMARY)?;
     alerts::Tables::open(&transaction)?;
+    contexts::Contexts::open(&transaction)?;
     events::Events::open(&transaction)?;
     outbox::Tables::open(&transaction)?;
     transaction.commit()?;

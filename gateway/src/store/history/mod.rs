@@ -1,7 +1,8 @@
 //! The history: what is looked up, in redb. It holds alerts with their evidence, derived events with
-//! their causes, and the outbox.
+//! their causes, the values of contexts, and the outbox.
 
 mod alerts;
+mod contexts;
 mod database;
 mod events;
 mod evidence;
@@ -15,6 +16,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 
 pub use alerts::{Cursor, Filter, Page};
+pub use contexts::{ContextPage, ContextSlot};
 pub use evidence::{Branch, Evidence, RawMessage};
 pub use outbox::{OutboxId, Outgoing};
 pub use query::{Answer, Case, Lookup, Queries, Query, ask_stopped};

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::database::{self, SUMMARY, Summary};
 use super::{
-    Cursor, Evidence, Fault, Filter, HistoryError, OutboxId, Outgoing, Page, alerts, outbox,
+    ContextPage, ContextSlot, Cursor, Evidence, Fault, Filter, HistoryError, OutboxId, Outgoing,
+    Page, alerts, contexts, outbox,
 };
 use crate::model::{Alert, Text};
 
@@ -28,6 +29,13 @@ pub enum Query {
     },
     /// What is known of the alert whose id starts so?
     Alert(Text),
+    /// Which values do the contexts have?
+    Contexts {
+        /// Only those of this one.
+        name: Option<Text>,
+        /// Where the last page said to go on.
+        from: Option<ContextSlot>,
+    },
 }
 
 /// The answer to the [`Query`] of the same name.
@@ -39,6 +47,8 @@ pub enum Answer {
     Alerts(Page),
     /// What the id led to.
     Alert(Lookup),
+    /// The next values.
+    Contexts(ContextPage),
 }
 
 /// What an id, or the start of one, leads to.
@@ -131,5 +141,8 @@ fn answer(transaction: &ReadTransaction, query: &Query) -> Result<Answer, Fault>
             Answer::Alerts(alerts::list(transaction, filter, *from, *limit)?)
         }
         Query::Alert(prefix) => Answer::Alert(alerts::find(transaction, prefix)?),
+        Query::Contexts { name, from } => {
+            Answer::Contexts(contexts::page(transaction, name.as_deref(), from.as_ref())?)
+        }
     })
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use redb::{CompactionMode, WriteTransaction};
 
+use super::contexts::{CONTEXTS, Contexts};
 use super::database::{self, SUMMARY, Summary};
 use super::events::{EVENTS, Events};
 use super::{Fault, HistoryError, OutboxId, Outgoing, Queries, alerts, gather, outbox};
@@ -63,7 +64,8 @@ impl History {
         self.summary.timezone = Some(timezone.into());
     }
 
-    /// Takes the pipeline's next output. Events and alerts are kept; the rest only move the position.
+    /// Takes the pipeline's next output. Events, contexts and alerts are kept; the rest only move
+    /// the position.
     pub fn add(&mut self, output: Output) {
         let Pending { outputs, counted, unstored, .. } = &mut self.pending;
         match output {
@@ -74,7 +76,7 @@ impl History {
                 counted.remove(&change.alert.id);
                 outputs.push(output);
             }
-            Output::Event(_) => outputs.push(output),
+            Output::Event(_) | Output::Forgotten(_) => outputs.push(output),
             _ => *unstored = true,
         }
     }
@@ -148,6 +150,14 @@ impl History {
         Ok(())
     }
 
+    /// Removes the values of all contexts.
+    pub(in crate::store) fn forget_contexts(&mut self) -> Result<(), HistoryError> {
+        self.transact(|transaction| {
+            transaction.delete_table(CONTEXTS)?;
+            Contexts::open(transaction).map(drop)
+        })
+    }
+
     /// Removes all events but those in evidence, and gives the room back unless it is being read.
     pub(in crate::store) fn forget_events(&mut self) -> Result<(), HistoryError> {
         self.transact(|transaction| {
@@ -181,9 +191,17 @@ impl History {
     ) -> Result<(), Fault> {
         let mut events = Events::open(transaction)?;
         let mut alerts = alerts::Tables::open(transaction)?;
+        let mut contexts = Contexts::open(transaction)?;
         for output in &self.pending.outputs {
             match output {
-                Output::Event(derived) => events.add(derived)?,
+                Output::Event(derived) => {
+                    events.add(derived)?;
+                    // What a shadow rule would have set is not published, and is no value.
+                    if derived.publish {
+                        contexts.set(&derived.event)?;
+                    }
+                }
+                Output::Forgotten(announcement) => contexts.forget(announcement)?,
                 Output::Alert(change) => {
                     write_alert(change, &mut alerts, &events, journal, &mut summary.alerts)?;
                 }

@@ -5,8 +5,8 @@ mod tree;
 
 use std::io::{self, Write};
 
-use super::site::Site;
 use crate::cli::print::{self, Format};
+use crate::cli::site::Site;
 use crate::store::{Case, RawMessage};
 
 pub fn print(out: &mut impl Write, case: &Case, format: Format, site: &Site) -> io::Result<()> {

@@ -6,8 +6,8 @@ use jiff::civil::Date;
 
 use super::Payload;
 use crate::cli::alerts::show;
-use crate::cli::alerts::site::Site;
 use crate::cli::print::excerpt;
+use crate::cli::site::Site;
 use crate::model::{Duration, Origin, Printable};
 use crate::store::{Branch, Case, RawMessage};
 

@@ -1,4 +1,4 @@
-//! The site whose alerts are asked for: its history, and its time zone.
+//! The site that a command asks about: its history, and its time zone.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::cli::print::excerpt;
 use crate::cli::tell;
 use crate::daemon::control::Client;
 use crate::model::{Printable, Text, Time};
-use crate::store::{Answer, Case, Cursor, Filter, Lookup, Page, Query};
+use crate::store::{Answer, Case, ContextPage, ContextSlot, Cursor, Filter, Lookup, Page, Query};
 
 const MISMATCH: &str = "the gateway answered another question than was asked";
 
@@ -41,6 +41,16 @@ impl Site {
     pub fn alerts(&mut self, filter: &Filter, from: Option<Cursor>, limit: usize) -> Result<Page> {
         let query = Query::Alerts { filter: filter.clone(), from, limit };
         let Answer::Alerts(page) = self.client.ask(query)? else { bail!(MISMATCH) };
+        Ok(page)
+    }
+
+    pub fn contexts(
+        &mut self,
+        name: Option<Text>,
+        from: Option<ContextSlot>,
+    ) -> Result<ContextPage> {
+        let query = Query::Contexts { name, from };
+        let Answer::Contexts(page) = self.client.ask(query)? else { bail!(MISMATCH) };
         Ok(page)
     }
 
