@@ -13,6 +13,9 @@ use super::throttle::Throttle;
 use crate::model::{Alert, Event, Key, Origin, Output, Printable, Rejection, Text, topic};
 use crate::store::Outgoing;
 
+/// What the type of a context's events starts with.
+const CONTEXT: &str = "context.";
+
 /// What `late` and `rejected` each carry in a second: more than a person reads, and little beside
 /// the flood from a broken device.
 const PER_SECOND: usize = 100;
@@ -46,8 +49,9 @@ impl Announcer {
         match output {
             Output::Event(derived) if derived.publish => self.event(&derived.event),
             Output::Event(_) => {}
+            Output::Forgotten(announcement) => self.context(announcement, Bytes::new()),
             Output::Alert(change) => {
-                if let Some(event) = &change.event {
+                if let Some(event) = output.published() {
                     self.alert(&change.alert, event, now);
                 }
             }
@@ -69,7 +73,9 @@ impl Announcer {
 
     /// Publishes an active alert again, for a broker that may have forgotten it.
     pub fn repeat(&mut self, alert: &Alert, raised: &Event) {
-        self.messages.push(self.active(alert, payload(raised)));
+        if !alert.suppressed {
+            self.messages.push(self.active(alert, payload(raised)));
+        }
     }
 
     /// The messages that are to go out by now.
@@ -87,16 +93,24 @@ impl Announcer {
 
     /// A `context.*` event is the value of its context, and is retained.
     pub fn event(&mut self, event: &Event) {
-        let context = event.kind.strip_prefix("context.");
-        let topic = match context {
-            Some(name) => {
-                let key = event.data.get("key").filter(|key| !key.is_null()).map(Key::new);
-                self.topic("context", name, key.as_ref())
-            }
-            None => self.topic("events", &event.kind, None),
-        };
-        let retain = context.is_some();
-        self.messages.push(Outgoing { topic, payload: payload(event), retain, alert: false });
+        if event.kind.starts_with(CONTEXT) {
+            return self.context(event, payload(event));
+        }
+        let topic = self.topic("events", &event.kind, None);
+        self.messages.push(Outgoing {
+            topic,
+            payload: payload(event),
+            retain: false,
+            alert: false,
+        });
+    }
+
+    /// Retains this on the topic of the value that an event announced. An empty one removes it.
+    fn context(&mut self, announcement: &Event, payload: Bytes) {
+        let name = announcement.kind.strip_prefix(CONTEXT).unwrap_or_default();
+        let key = announcement.data.get("key").filter(|key| !key.is_null()).map(Key::new);
+        let topic = self.topic("context", name, key.as_ref());
+        self.messages.push(Outgoing { topic, payload, retain: true, alert: false });
     }
 
     fn alert(&mut self, alert: &Alert, event: &Event, now: Instant) {

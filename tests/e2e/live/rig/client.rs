@@ -84,6 +84,11 @@ impl Client {
         }
     }
 
+    /// Whether a topic with this level is among those that have come and were not asked for.
+    pub fn has_had(&self, level: &str) -> bool {
+        self.inbox.iter().any(|message| message.topic.split('/').any(|part| part == level))
+    }
+
     /// The next status of which this holds.
     pub fn status_once(&mut self, holds: impl Fn(&Value) -> bool) -> Value {
         let started = Instant::now();
