@@ -2,5 +2,8 @@
 
 #![cfg(test)]
 
+mod contexts;
 mod live;
+mod ran;
 mod replay;
+mod user_tests;

@@ -1,6 +1,7 @@
 //! The history on a real file: commits, crashes and versions.
 
 mod alerts;
+mod contexts;
 mod evidence;
 mod outbox;
 
