@@ -1,6 +1,7 @@
 //! The runs of one key: for each atom and thing, an unbroken series of events that meet a condition.
 
-use std::collections::VecDeque;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use weir_sdk::expr::Field;
@@ -20,8 +21,8 @@ struct Run {
     id: RunId,
     /// How many events it has had. With none it is over, and is kept only to know `newest`.
     length: u32,
-    /// The time of the thing's newest event, before which late ones are ignored.
-    newest: Time,
+    /// The thing's newest event, before whose time late ones are ignored.
+    newest: Place,
     /// Its latest event, while a `last` or a `for` has yet to use it.
     latest: Option<(Held, Place)>,
     wait: Option<Wait>,
@@ -51,7 +52,7 @@ pub struct Runs {
     waits: VecDeque<(Wait, Box<[u8]>)>,
     reported: u32,
     /// No run that is over has a `newest` before this.
-    over_since: Option<Time>,
+    over_since: Option<Place>,
 }
 
 impl Runs {
@@ -63,7 +64,7 @@ impl Runs {
         self.waits.front().map(|(wait, _)| *wait)
     }
 
-    pub fn over_since(&self) -> Option<Time> {
+    pub fn over_since(&self) -> Option<Place> {
         self.over_since
     }
 
@@ -85,24 +86,18 @@ impl Runs {
             return Some(picked());
         }
         let index = match self.find(atom, event.thing()) {
-            Ok(index) if place.time < self.all[index].newest => return None,
+            Ok(index) if place.time < self.all[index].newest.time => return None,
             Ok(index) => index,
             Err(_) if !meets && plan.disorder.is_none() => return None,
             Err(index) => {
                 let id = (atom, event.thing().into());
-                let run = Run {
-                    id,
-                    length: 0,
-                    newest: place.time,
-                    latest: None,
-                    wait: None,
-                    reported: false,
-                };
+                let run =
+                    Run { id, length: 0, newest: place, latest: None, wait: None, reported: false };
                 self.all.insert(index, Box::new(run));
                 index
             }
         };
-        self.all[index].newest = place.time;
+        self.all[index].newest = place;
         if !meets {
             return self.end(plan, index, event, place);
         }
@@ -134,8 +129,7 @@ impl Runs {
             self.waits.remove(self.waits.partition_point(|(other, _)| *other < wait));
         }
         if plan.disorder.is_some() {
-            self.over_since =
-                Some(self.over_since.map_or(place.time, |since| since.min(place.time)));
+            self.over_since = Some(self.over_since.map_or(place, |since| since.min(place)));
         } else {
             self.all.remove(index);
         }
@@ -177,23 +171,28 @@ impl Runs {
 
     /// Forgets the runs that have been over since before `horizon`.
     pub fn expire(&mut self, horizon: Time) {
-        self.all.retain(|run| run.length > 0 || run.newest >= horizon);
-        self.over_since = self.all.iter().filter(|run| run.length == 0).map(|run| run.newest).min();
-    }
-
-    /// Lets the stalest sixteenth of the runs go. Finding them means looking at all, which must not
-    /// happen for every event.
-    pub fn shed(&mut self) {
-        let mut ages: Vec<_> = self.all.iter().map(|run| run.newest).zip(0_usize..).collect();
-        if ages.is_empty() {
+        if self.over_since.is_none_or(|since| since.time >= horizon) {
             return;
         }
-        let (_, cut, _) = ages.select_nth_unstable(self.all.len() / 16);
-        let mut indexes = 0..;
-        self.all.retain(|run| indexes.next().is_some_and(|index| (run.newest, index) > *cut));
+        self.all.retain(|run| run.length > 0 || run.newest.time >= horizon);
+        self.note_over();
+    }
+
+    /// Lets the stalest run go, and those that are nearly as stale. Finding them means looking at
+    /// all, which must not happen for every event.
+    pub fn shed(&mut self) {
+        let mut ages: BinaryHeap<_> = self.all.iter().map(|run| Reverse(run.newest)).collect();
+        let cut = std::iter::from_fn(|| ages.pop()).nth(self.all.len() / 16);
+        self.all.retain(|run| Some(Reverse(run.newest)) < cut);
         self.reported = self.all.iter().filter(|run| run.reported).count() as u32;
         let mut waits = std::mem::take(&mut self.waits);
         waits.retain(|(wait, thing)| self.find(wait.atom, thing).is_ok());
         self.waits = waits;
+        self.note_over();
+    }
+
+    fn note_over(&mut self) {
+        let over = self.all.iter().filter(|run| run.length == 0);
+        self.over_since = over.map(|run| run.newest).min();
     }
 }

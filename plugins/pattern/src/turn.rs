@@ -33,6 +33,9 @@ impl Turn<'_, '_> {
     pub fn event(mut self, event: &Input) {
         self.pending.past.expire(self.horizon());
         let fits = self.fits(event);
+        if fits.is_empty() {
+            return self.finish();
+        }
         let alarm = event.is(Marks::ALARM) && self.plan.atoms[0].pick == Pick::First;
         self.arrive(&fits, (!alarm).then(|| event.thing()));
         self.pending.past.witness(self.plan, &fits);
@@ -89,6 +92,7 @@ impl Turn<'_, '_> {
         for (index, atom) in plan.atoms.iter().enumerate() {
             let moment = match atom.pick {
                 _ if !self.counts(event, atom) => continue,
+                Pick::Each if self.pending.past.is_empty() && !plan.stands_alone(atom) => continue,
                 Pick::Each => Rc::clone(itself.get_or_insert_with(|| {
                     let atoms = plan.atoms.iter().filter(|atom| event.meets(atom.selector));
                     let contexts = Contexts::at(
@@ -172,6 +176,9 @@ impl Turn<'_, '_> {
 
     fn next_task(&self) -> Option<(Deadline, Task)> {
         let Pending { past, runs } = &*self.pending;
+        if past.is_empty() && runs.held() == 0 {
+            return None;
+        }
         let deadline =
             |task: Task, time, set_by| (Deadline { time, rank: task as u8, set_by }, task);
         let run = runs.next_wait().map(|wait| deadline(Task::Run, wait.time, wait.set_by));
@@ -181,10 +188,10 @@ impl Turn<'_, '_> {
             }
             _ => None,
         };
-        let oldest =
-            past.oldest().map(|place| place.time).into_iter().chain(runs.over_since()).min();
-        let forget = oldest
-            .map(|oldest| deadline(Task::Forget, self.time_to_forget(oldest), self.cx.sequence()));
+        let oldest = past.oldest().into_iter().chain(runs.over_since()).min();
+        let forget = oldest.map(|oldest| {
+            deadline(Task::Forget, self.time_to_forget(oldest.time), oldest.sequence)
+        });
         [run, rivals, forget].into_iter().flatten().min()
     }
 

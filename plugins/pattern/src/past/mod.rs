@@ -14,7 +14,7 @@ use weir_sdk::{Fields, Input, Marks, Stamped, Time};
 
 use crate::moment::Fits;
 use crate::order::{Direction, Place, Span};
-use crate::plan::{Plan, Role};
+use crate::plan::{Atom, Plan, Role};
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Past {
@@ -27,6 +27,10 @@ pub struct Past {
 impl Past {
     pub fn queue(&self, atom: usize) -> &Queue {
         self.queues.get(atom).unwrap_or(Queue::EMPTY)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.queues.is_empty()
     }
 
     pub fn held(&self) -> usize {
@@ -127,12 +131,8 @@ impl Past {
         {
             self.anchors.pop_front();
         }
-        let needed = |(queue, atom): (&Queue, &crate::plan::Atom)| {
-            let begins = matches!(atom.role, Role::Opening(_))
-                || (atom.role == Role::Taken && atom.step == 0);
-            !queue.is_empty() && (begins || plan.disorder.is_some())
-        };
-        if !self.queues.iter().zip(&plan.atoms).any(needed) {
+        let needed = |(queue, atom): (&Queue, &Atom)| !queue.is_empty() && plan.stands_alone(atom);
+        if !self.is_empty() && !self.queues.iter().zip(&plan.atoms).any(needed) {
             *self = Self::default();
         }
     }

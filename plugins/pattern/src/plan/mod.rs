@@ -186,6 +186,11 @@ impl Plan {
         !(only_anchors && self.due == Due::AtOnce)
     }
 
+    /// Whether an atom's events can matter in a key that holds nothing else.
+    pub fn stands_alone(&self, atom: &Atom) -> bool {
+        atom.step == 0 || self.disorder.is_some()
+    }
+
     fn declare(&mut self, condition: Option<&Expr>) {
         let lone = Some(&self.atoms[0]).filter(|_| self.atoms.len() == 1);
         let at_once = lone.filter(|_| self.due == Due::AtOnce);

@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 
 use crate::moment::{Moment, Taken};
 use crate::order::{Direction, Place, Span};
-use crate::plan::Pair;
+use crate::plan::{Check, Pair};
 
 /// Dead ends are only a saving, so past this many they are forgotten.
 const MAX_DEAD_ENDS: usize = 1 << 16;
@@ -232,7 +232,7 @@ impl<'a> Search<'_, 'a> {
 
 /// Least for the way of giving out the same events in which earlier atoms take the earlier ones.
 fn precedence(taken: &[Taken]) -> Vec<(usize, Place)> {
-    let mut order: Vec<_> = taken.iter().map(|(atom, moment)| (*atom, moment.place)).collect();
-    order.sort_unstable();
-    order
+    let by_atom = |atom| taken.iter().filter(move |(own, _)| *own == atom);
+    let atoms = taken.iter().fold(0, |atoms, (atom, _)| atoms | 1 << atom);
+    Check::slots(atoms).flat_map(by_atom).map(|(atom, moment)| (*atom, moment.place)).collect()
 }
