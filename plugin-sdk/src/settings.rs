@@ -2,7 +2,7 @@
 
 use weir_expr::{
     Aggregate, Dialect, Duration, Expr, Map, Selector, SyntaxError, Text, Value, did_you_mean,
-    unknown,
+    pack, unknown,
 };
 
 use crate::wit::{Limits, SettingError, Setup};
@@ -34,6 +34,11 @@ impl SettingError {
     /// A fault of the setting `key`, or of no one setting if that is empty.
     pub fn new(key: &str, message: impl Into<String>) -> Self {
         Self { key: key.to_owned(), message: message.into(), span: None }
+    }
+
+    /// The setting `key` must be there, and is not.
+    pub fn missing(key: &str) -> Self {
+        Self::new("", format!("`{key}` is missing"))
     }
 
     /// A fault at a place in the text of the setting `key`.
@@ -73,7 +78,17 @@ impl<'a> Settings<'a> {
 
     /// A setting that must be there.
     pub fn required<T: Setting>(&self, key: &str) -> Result<T, SettingError> {
-        self.optional(key)?.ok_or_else(|| SettingError::new("", format!("`{key}` is missing")))
+        self.optional(key)?.ok_or_else(|| SettingError::missing(key))
+    }
+
+    /// A setting that is a duration longer than 0s, if it is there.
+    pub fn span(&self, key: &str) -> Result<Option<Duration>, SettingError> {
+        match self.optional(key)? {
+            Some(Duration::ZERO) => {
+                Err(SettingError::new(key, format!("`{key}` must be longer than 0s")))
+            }
+            span => Ok(span),
+        }
     }
 
     /// A setting that is an expression, if it is there.
@@ -102,6 +117,14 @@ impl<'a> Settings<'a> {
             aggregate.ok_or_else(|| SettingError::new("", format!("`{text}` is no aggregate")))
         };
         self.setup.aggregates.iter().map(parse).collect()
+    }
+
+    /// The gateway's own key `on` or `by`, if the configuration has it.
+    pub fn written<T: Setting>(&self, key: &str) -> Result<Option<T>, SettingError> {
+        let extra = self.setup.extras.iter().find(|(name, _)| name == key);
+        extra
+            .map(|(_, bytes)| T::read(key, &pack::read_value(bytes).unwrap_or_default()))
+            .transpose()
     }
 
     /// How much longer than otherwise to keep the past, or none if the rule ignores late events.

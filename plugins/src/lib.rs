@@ -4,4 +4,11 @@
 pub const STANDARD: &[(&str, &[u8])] = &[
     ("pattern", include_bytes!("../dist/pattern.wasm")),
     ("window", include_bytes!("../dist/window.wasm")),
+    ("state", include_bytes!("../dist/state.wasm")),
+    ("watchdog", include_bytes!("../dist/watchdog.wasm")),
+    ("clock", include_bytes!("../dist/clock.wasm")),
+    ("dedupe", include_bytes!("../dist/dedupe.wasm")),
+    ("deadband", include_bytes!("../dist/deadband.wasm")),
+    ("throttle", include_bytes!("../dist/throttle.wasm")),
+    ("transform", include_bytes!("../dist/transform.wasm")),
 ];

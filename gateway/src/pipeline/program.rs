@@ -94,6 +94,10 @@ impl Program {
             section,
             name: name.clone(),
             settings: uses.settings.values(),
+            selection: ["on", "by"]
+                .into_iter()
+                .filter_map(|key| Some((key, uses.written.get(key)?.clone())))
+                .collect(),
             limits: uses.limits,
             aggregates: Vec::new(),
             accepts_late: None,

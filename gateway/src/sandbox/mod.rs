@@ -64,6 +64,8 @@ pub struct Setup {
     pub name: Text,
     /// The keys that are not the gateway's.
     pub settings: Map,
+    /// Its `on` and `by`, where they are written.
+    pub selection: Map,
     /// What it may use.
     pub limits: Limits,
     /// The aggregates in its templates.

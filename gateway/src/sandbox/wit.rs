@@ -35,7 +35,9 @@ pub fn setup(setup: &Setup, saved: Option<&SavedState>) -> types::Setup {
         late_span: setup.late_span.micros(),
         immediate: setup.immediate,
         saved: saved.cloned(),
-        extras: Vec::new(),
+        extras: (setup.selection.iter())
+            .map(|(key, value)| (key.to_string(), pack::value_bytes(value)))
+            .collect(),
     }
 }
 

@@ -80,17 +80,22 @@ impl Template {
 
     /// Fills it in. A value that is too large or deep becomes null, and too long a text is cut.
     pub fn fill(&self, scope: &dyn Scope) -> Value {
-        self.fill_inside(0, scope)
+        self.fill_with(&|expr| expr.eval(scope))
     }
 
-    fn fill_inside(&self, levels: usize, scope: &dyn Scope) -> Value {
-        let inner = |template: &Self| template.fill_inside(levels + 1, scope);
+    /// Fills it in likewise, for one who has the values of its expressions already.
+    pub fn fill_with(&self, eval: &dyn Fn(&Expr) -> Value) -> Value {
+        self.fill_inside(0, eval)
+    }
+
+    fn fill_inside(&self, levels: usize, eval: &dyn Fn(&Expr) -> Value) -> Value {
+        let inner = |template: &Self| template.fill_inside(levels + 1, eval);
         match &self.0 {
             Shape::Constant(value) => value.clone(),
             Shape::Single(expr) => {
-                Some(expr.eval(scope)).filter(|value| Room::new().take(value, levels)).into()
+                Some(eval(expr)).filter(|value| Room::new().take(value, levels)).into()
             }
-            Shape::Text(parts, end) => fill_text(parts, end, scope).into(),
+            Shape::Text(parts, end) => fill_text(parts, end, eval).into(),
             Shape::List(items) => items.iter().map(inner).collect(),
             Shape::Table(entries) => {
                 Map::from_iter(entries.iter().map(|(name, entry)| (name.clone(), inner(entry))))
@@ -113,12 +118,12 @@ impl Template {
     }
 }
 
-fn fill_text(parts: &[(String, Expr)], end: &str, scope: &dyn Scope) -> String {
+fn fill_text(parts: &[(String, Expr)], end: &str, eval: &dyn Fn(&Expr) -> Value) -> String {
     let mut text = String::new();
     for (before, expr) in parts {
         if text.len() <= MAX_SIZE {
             // Writing to a string cannot fail.
-            let _ = write!(text, "{before}{}", expr.eval(scope));
+            let _ = write!(text, "{before}{}", eval(expr));
         }
     }
     text.push_str(end);

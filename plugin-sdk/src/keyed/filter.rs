@@ -27,6 +27,11 @@ pub trait KeyedFilter: Sized + 'static {
         FilterNeeds::default()
     }
 
+    /// Under what an event's state is kept, which is usually its key.
+    fn key<'a>(&self, event: &Input<'a>) -> impl AsRef<[u8]> + 'a {
+        event.key()
+    }
+
     /// Passes, drops or rewrites an event of this key.
     fn judge(&self, state: &mut Self::State, event: &Input, env: Env) -> Verdict;
 
@@ -54,6 +59,11 @@ pub struct KeyedJudge<F: KeyedFilter> {
 }
 
 impl<F: KeyedFilter> KeyedJudge<F> {
+    /// How many keys take memory.
+    pub fn keys(&self) -> usize {
+        self.memory.table.len()
+    }
+
     fn verdict(&mut self, event: &Input, env: Env) -> Verdict {
         let table = &mut self.memory.table;
         while let Some((_, key)) = table.due(event.time() - Duration::TICK) {
@@ -61,7 +71,7 @@ impl<F: KeyedFilter> KeyedJudge<F> {
         }
         self.memory.sequence += 1;
         let mut verdict = Verdict::Pass;
-        table.update(event.key(), Age::Renew, |state, deadline| {
+        table.update(self.filter.key(event).as_ref(), Age::Renew, |state, deadline| {
             verdict = self.filter.judge(state, event, env);
             let set_by = self.memory.sequence;
             *deadline = self.filter.expires(state).map(|time| Deadline { time, rank: 0, set_by });

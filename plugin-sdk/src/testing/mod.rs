@@ -13,9 +13,9 @@ pub use report::Report;
 pub use rule::Rule;
 pub use serde_json::json;
 pub use site::FakeSite;
-use weir_expr::{Duration, Event, Map, Position, Time, Value};
+use weir_expr::{Duration, Event, Map, Position, Time, Value, pack};
 
-use crate::wit::{Chunk, Limits, Marks, Selector, Setup, StartError};
+use crate::wit::{Chunk, Limits, Marks, Selector, SettingError, Setup, StartError};
 use crate::{Filter, Keyed, KeyedFilter, KeyedJudge, KeyedRule, Pattern, Verdict};
 
 /// The time so many seconds after a rule starts, which is at the epoch.
@@ -36,6 +36,11 @@ pub fn event(secs: impl Into<f64>, kind: &str, fields: serde_json::Value) -> Eve
 
 fn table(json: serde_json::Value) -> Map {
     serde_json::from_value(json).expect("a JSON object")
+}
+
+fn refused(error: Option<StartError>) -> SettingError {
+    let Some(StartError::Setting(error)) = error else { panic!("the settings were not refused") };
+    error
 }
 
 /// A rule or filter that has yet to start.
@@ -71,7 +76,12 @@ impl Rig {
             late_span: Duration::from_secs(60).micros(),
             immediate: settings.remove("detection") == Some("immediate".into()),
             saved: None,
-            extras: Vec::new(),
+            extras: [("on", &on), ("by", &by)]
+                .into_iter()
+                .filter_map(|(key, value)| {
+                    Some((key.to_owned(), pack::value_bytes(value.as_ref()?)))
+                })
+                .collect(),
             settings: Value::from(settings).to_string(),
         };
         Self { setup, site: FakeSite::default(), on, by }
@@ -113,6 +123,16 @@ impl Rig {
         let on = [Selector { text: None, even_late: false }];
         let feed = Feed::new(&self, &on, needs.key, &needs.values, needs.accepts_late);
         Ok(Sieve { plugin, evicted: 0, rig: self, feed, reached: Time::MIN })
+    }
+
+    /// Why a keyed pattern does not take its settings.
+    pub fn refusal<P: Keyed>(self) -> SettingError {
+        refused(self.keyed::<P>().err())
+    }
+
+    /// Why a keyed filter does not take its settings.
+    pub fn filter_refusal<F: KeyedFilter>(self) -> SettingError {
+        refused(self.keyed_filter::<F>().err())
     }
 
     /// Its setup, with all the chunks that `save` gives.

@@ -4,7 +4,7 @@ use weir_expr::{Duration, Event, Origin, Time, Value};
 
 use super::feed::{self, Feed};
 use super::{Report, Rig, table};
-use crate::wit::{Batch, InputKind, Marks, StartError};
+use crate::wit::{self, Batch, InputKind, Marks, StartError};
 use crate::{Needs, Pattern};
 
 /// Something on its way to the plugin. A signal's event gives its time.
@@ -92,6 +92,12 @@ impl<P: Pattern> Rule<P> {
         self.signal(InputKind::Gap, end, vec![start.into()]);
     }
 
+    /// Tells the plugin of an outage from now until `end`, before any deadline in it falls due.
+    pub fn gap_ahead(&mut self, end: Time) {
+        let (event, values) = (Event::new("", end, ""), vec![self.reached.into()]);
+        self.deliver(vec![Sent { kind: InputKind::Gap, event, values }], Marks::EARLY);
+    }
+
     /// Replaces the site model, and tells the plugin when time next moves.
     pub fn change_site(&mut self, model: serde_json::Value) {
         self.rig.site.model = table(model).into();
@@ -134,7 +140,7 @@ impl<P: Pattern> Rule<P> {
                 self.feed.add(&mut batch, &event, marks, site);
             } else {
                 let input = feed::input(&mut batch, kind, &event, &values);
-                batch.inputs.push(input);
+                batch.inputs.push(wit::Input { marks, ..input });
             }
             site.inputs.resize(batch.inputs.len(), feed::seen_through(&event));
         }

@@ -1,0 +1,4 @@
+//! Stories of `clock`, and a year on the wall clocks of some time zones.
+
+mod stories;
+mod year;

@@ -1,0 +1,4 @@
+//! Stories of `state`, and a naive twin.
+
+mod stories;
+mod twin;

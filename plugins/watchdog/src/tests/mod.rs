@@ -1,0 +1,4 @@
+//! Stories of `watchdog`, and a naive twin.
+
+mod stories;
+mod twin;
