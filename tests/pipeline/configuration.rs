@@ -10,6 +10,8 @@ fn each_fault_is_named_with_its_line() {
     let cases = [
         ("[rule.r]", r#"unknown section "rule" (did you mean "rules"?)"#, 1),
         ("[stability]\nwindow = 2s", "not valid TOML", 2),
+        ("[stability]\nwindow\u{a0}= '2s'", "no-break space", 2),
+        ("[stability]\nwindow = “2s”", "straight quotes", 2),
         ("[stability]\nwindow = 2", r#"stability.window: "2" is not a duration"#, 2),
         ("[stability]\nwindow = '-2s'", "not negative", 2),
         ("[site]\ntimezone = 'Europe/Roma'", r#"did you mean "Europe/Rome"?"#, 2),

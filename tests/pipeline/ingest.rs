@@ -64,6 +64,15 @@ fn each_rejection_names_its_cause() {
 }
 
 #[test]
+fn a_padded_type_is_still_heard() {
+    let mut story = Story::new("[rules.r]\nmatch = 'smoke'\nemit = 'fire'");
+    assert_eq!(
+        story.message(1.0, IN, r#"{"type": " smoke\r\n"}"#).clock(9.0).told(&[]),
+        ["1 fire"]
+    );
+}
+
+#[test]
 fn a_receiver_without_a_fix_still_alarms() {
     let mut story = Story::new(ECHO);
     story.message(1.0, IN, r#"{"type": "panic", "position": {"lat": nan, "lon": null}}"#);

@@ -54,13 +54,10 @@ impl Table {
     pub fn parse(document: &Document) -> Checked<Self> {
         let top = Place { path: Text::default(), document: Arc::new(document.clone()), span: 0..0 };
         let table = DeTable::parse(&document.text).map_err(|error| {
-            let hint = if error.message().contains("string") {
-                "; text goes in straight quotes, as in window = \"2s\""
-            } else {
-                ""
-            };
-            top.at(error.span().unwrap_or_default())
-                .error(format!("not valid TOML: {}{hint}", error.message()))
+            let span = error.span().unwrap_or_default();
+            let hint =
+                toml_hint(document.text.get(span.start..).unwrap_or_default(), error.message());
+            top.at(span).error(format!("not valid TOML: {}{hint}", error.message()))
         })?;
         Ok(Self { entries: entries(table.into_inner(), &top, 0)?, place: top })
     }
@@ -291,6 +288,18 @@ impl From<Table> for Item {
 impl Place {
     fn at(&self, span: Range<usize>) -> Self {
         Self { span, ..self.clone() }
+    }
+}
+
+/// What to do about a fault that is hard to see. `rest` is the text from the fault on.
+fn toml_hint(rest: &str, message: &str) -> &'static str {
+    let line = rest.lines().next().unwrap_or_default();
+    if line.contains(|char: char| char.is_whitespace() && !char.is_ascii()) {
+        "; this line has a no-break space, as text that is copied from a web page often does"
+    } else if line.contains(['“', '”', '‘', '’']) || message.contains("string") {
+        "; text goes in straight quotes, as in window = \"2s\""
+    } else {
+        ""
     }
 }
 

@@ -87,7 +87,7 @@ impl Draft {
         site: &SiteModel,
         max_ahead: Duration,
     ) -> Result<Accepted, String> {
-        let kind = match self.take(Field::Type) {
+        let kind = match trimmed(self.take(Field::Type)) {
             Value::Text(kind) if is_reserved(&kind) => {
                 return Err(
                     "only the gateway makes events of the types context.*, alert.* and weir.*"
@@ -212,6 +212,15 @@ impl Draft {
             other => entries.push(("value".into(), other)),
         }
         entries.into()
+    }
+}
+
+/// Padding would make a type that looks right and that no rule hears.
+#[inline]
+fn trimmed(value: Value) -> Value {
+    match value {
+        Value::Text(text) if text.trim().len() < text.len() => text.trim().into(),
+        other => other,
     }
 }
 
