@@ -1,4 +1,5 @@
 //! What the keyed layer does for a plugin: deadlines, limits, batches and saved state.
+#![cfg(test)]
 
 use weir_sdk::expr::Event;
 use weir_sdk::testing::{Report, Rig, Rule, at, event, json};
