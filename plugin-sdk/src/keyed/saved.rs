@@ -1,5 +1,6 @@
 //! Saved state, in postcard: a header, and then each key with its deadline and state, oldest first.
 
+use postcard::ser_flavors::Size;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use weir_expr::Time;
@@ -33,13 +34,13 @@ struct Header<'a> {
     shared: &'a [u8],
 }
 
+/// What comes before a key's state.
 #[derive(Serialize, Deserialize)]
 struct Entry<'a> {
     #[serde(with = "serde_bytes")]
     key: &'a [u8],
     deadline: Option<Deadline>,
-    #[serde(with = "serde_bytes")]
-    state: &'a [u8],
+    state_len: usize,
 }
 
 /// All that a keyed plugin keeps.
@@ -61,8 +62,9 @@ impl<S: State, Shared: State> Memory<S, Shared> {
 
     /// The cursor is the slot of the last key that was saved.
     pub fn save(&self, version: u32, cursor: u64) -> Chunk {
-        let (mut bytes, mut part) = (Vec::new(), Vec::new());
+        let mut bytes = Vec::new();
         if cursor == 0 {
+            let mut part = Vec::new();
             append(&self.shared, &mut part);
             let Self { sequence, reached, .. } = *self;
             append(
@@ -71,9 +73,12 @@ impl<S: State, Shared: State> Memory<S, Shared> {
             );
         }
         for (slot, key, state, deadline) in self.table.entries(cursor as usize) {
-            part.clear();
-            append(state, &mut part);
-            append(&Entry { key: key.as_bytes(), deadline, state: &part }, &mut bytes);
+            // One key may hold most of the plugin's memory, so its state is measured first and
+            // then written once, into room that does not have to grow.
+            let state_len = postcard::serialize_with_flavor(state, Size::default()).unwrap_or(0);
+            append(&Entry { key: key.as_bytes(), deadline, state_len }, &mut bytes);
+            bytes.reserve(state_len);
+            append(state, &mut bytes);
             if bytes.len() >= CHUNK_BYTES {
                 return Chunk { bytes, next: Some(slot as u64) };
             }
@@ -89,24 +94,27 @@ impl<S: State, Shared: State> Memory<S, Shared> {
         held: impl Fn(&S) -> usize,
     ) -> Option<Self> {
         let mut chunks = chunks.into_iter();
-        let first = chunks.next().filter(|first| first.first() == Some(&LAYOUT))?;
+        let mut first = chunks.next().filter(|first| first.first() == Some(&LAYOUT))?;
         let (header, entries) = postcard::take_from_bytes::<Header>(&first).ok()?;
         let reader = Reader { saved: header.version, version, upgrade };
         let shared = reader.read(Part::Shared, header.shared)?;
         let mut table = Table::new();
-        for chunk in std::iter::once(entries.to_vec()).chain(chunks) {
+        let (Header { sequence, reached, .. }, header_len) = (header, first.len() - entries.len());
+        first.drain(..header_len);
+        for chunk in std::iter::once(first).chain(chunks) {
             let mut rest = chunk.as_slice();
             while !rest.is_empty() {
-                let entry: Entry;
-                (entry, rest) = postcard::take_from_bytes(rest).ok()?;
-                let saved = reader.read(Part::State, entry.state)?;
+                let (entry, after) = postcard::take_from_bytes::<Entry>(rest).ok()?;
+                let (state, after) = after.split_at_checked(entry.state_len)?;
+                let saved = reader.read(Part::State, state)?;
+                rest = after;
                 table.update(entry.key, Age::Renew, |state, deadline| {
                     (*state, *deadline) = (saved, entry.deadline);
                     held(state)
                 });
             }
         }
-        Some(Self { table, shared, sequence: header.sequence, reached: header.reached })
+        Some(Self { table, shared, sequence, reached })
     }
 }
 
