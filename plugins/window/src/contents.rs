@@ -6,7 +6,8 @@ use foldhash::fast::FixedState;
 use serde::{Deserialize, Serialize};
 use weir_sdk::{Key, Stamped, Time};
 
-use crate::row::{Place, Row};
+use crate::place::Place;
+use crate::row::Row;
 use crate::summary::Summary;
 use crate::tally::{Distinct, Sorted, Tallies};
 use crate::tree::{Item, Tree};
@@ -39,6 +40,11 @@ impl Contents {
 
     pub fn held(&self) -> usize {
         self.rows.len() + self.left.len()
+    }
+
+    /// What has left and then what is in the window, by index.
+    pub fn get(&self, index: usize) -> Option<&Row> {
+        self.left.get(index).or_else(|| self.rows.iter().nth(index - self.left.len()))
     }
 
     /// The time of the newest event, even if it has left.

@@ -8,17 +8,22 @@ mod contents;
 mod having;
 mod measure;
 mod period;
+mod place;
 mod plan;
 mod row;
+mod state;
 mod summary;
 mod tally;
+#[cfg(test)]
+mod tests;
 mod tree;
 mod turn;
 
 use weir_sdk::{Cx, Host, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, Time};
 
 use crate::plan::Plan;
-use crate::turn::{State, Turn};
+use crate::state::State;
+use crate::turn::Turn;
 
 struct Window(Plan);
 

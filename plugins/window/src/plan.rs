@@ -1,9 +1,7 @@
 //! Reads and checks a window's settings.
 
 use weir_sdk::expr::{Dialect, Expr, Selector, Text};
-use weir_sdk::{
-    DefaultKey, Duration, Host, Input, Key, Needs, SettingError, Settings, Stamped, Value, wit,
-};
+use weir_sdk::{DefaultKey, Duration, Host, Input, Key, Needs, SettingError, Settings, Value, wit};
 
 use crate::having::impossible_count;
 use crate::measure::Measures;
@@ -115,7 +113,7 @@ impl Plan {
         };
         let values = (0..columns).map(|column| event.value(column)).collect();
         let fix = self.measures.fix(event, host);
-        Some(Row { event: event.hold(), sequence, per, values, fix })
+        Some(Row { per, values, fix, ..Row::bare(event, sequence) })
     }
 }
 

@@ -2,28 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 use weir_sdk::expr::Position;
-use weir_sdk::{Held, Key, Stamped, Time, Value};
+use weir_sdk::{Held, Input, Key, Stamped, Time, Value};
 
+use crate::place::Place;
 use crate::tree::Item;
-
-/// A place in the stream. A late event comes after those of its time that are already there.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Place {
-    pub time: Time,
-    pub sequence: u64,
-}
-
-impl Place {
-    /// Before every event of this time.
-    pub fn start_of(time: Time) -> Self {
-        Self { time, sequence: 0 }
-    }
-}
 
 #[derive(PartialEq, Serialize, Deserialize)]
 pub struct Row {
     pub event: Held,
     pub sequence: u64,
+    /// Where it stands among the events of its time.
+    pub rank: u64,
     /// Its value of `per`.
     pub per: Option<Box<Key>>,
     /// The arguments of the aggregates, a column each.
@@ -39,11 +28,19 @@ pub struct Fix {
     pub distances: Box<[Option<f64>]>,
 }
 
+impl Row {
+    /// A row of which no aggregate knows anything, after every event of its time so far.
+    pub fn bare(event: &Input, sequence: u64) -> Self {
+        let rank = Place::last_rank(sequence);
+        Self { event: event.hold(), sequence, rank, per: None, values: Box::default(), fix: None }
+    }
+}
+
 impl Item for Row {
     type Order = Place;
 
     fn order(&self) -> Place {
-        Place { time: self.time(), sequence: self.sequence }
+        Place { time: self.time(), rank: self.rank, sequence: self.sequence }
     }
 
     fn serial(&self) -> u64 {

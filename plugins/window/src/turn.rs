@@ -3,55 +3,16 @@
 //! An event takes the window to the time of the key's newest event, which is its own unless it is
 //! late, and deadlines run on from there. So late events need no path of their own.
 
-use serde::{Deserialize, Serialize};
-use weir_sdk::{Cx, Deadline, Draft, Duration, Input, ReportKind, Stamped, Time};
+use weir_sdk::{Cx, Deadline, Draft, Duration, Input, Marks, ReportKind, Stamped, Time};
 
 use crate::Window;
-use crate::contents::Contents;
 use crate::having::{self, Verdict};
 use crate::period::Periods;
+use crate::place::Place;
 use crate::plan::{Plan, Shape};
-use crate::row::{Place, Row};
+use crate::row::Row;
+use crate::state::{Change, State};
 use crate::tree::Item;
-
-/// All that one key holds.
-#[derive(Default, PartialEq, Serialize, Deserialize)]
-pub struct State {
-    contents: Contents,
-    /// What came at the very end of a period, which must be reported without it.
-    waiting: Vec<Change>,
-    /// The latest reset. Nothing from before it gets in.
-    reset: Option<Place>,
-    /// When a burst began, or when the `having` of a sliding window last turned.
-    since: Option<Time>,
-    /// Whether a report's end is still to come.
-    begun: bool,
-}
-
-#[derive(PartialEq, Serialize, Deserialize)]
-enum Change {
-    Add(Row),
-    Reset(Place),
-}
-
-impl State {
-    pub fn held(&self) -> usize {
-        self.contents.held() + self.waiting.len()
-    }
-
-    /// Lets the oldest event go, or failing that one that is waiting.
-    pub fn shed(&mut self) {
-        if self.contents.held() > 0 {
-            self.contents.drop_oldest();
-        } else {
-            self.waiting.pop();
-        }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.contents.rows().len() == 0 && self.waiting.is_empty()
-    }
-}
 
 pub struct Turn<'a, 'cx> {
     pub plan: &'a Plan,
@@ -61,13 +22,18 @@ pub struct Turn<'a, 'cx> {
 
 impl Turn<'_, '_> {
     pub fn event(&mut self, event: &Input) {
-        let (time, sequence) = (event.time(), self.cx.sequence());
-        let change = if self.plan.is_reset(event) {
-            Change::Reset(Place { time, sequence })
+        let (time, sequence, resets) =
+            (event.time(), self.cx.sequence(), self.plan.is_reset(event));
+        let row = if resets {
+            Some(Row::bare(event, sequence))
         } else {
-            let Some(row) = self.plan.row(event, sequence, self.cx.env().host) else { return };
-            Change::Add(row)
+            self.plan.row(event, sequence, self.cx.env().host)
         };
+        let Some(mut row) = row else { return };
+        if event.is(Marks::LATE) && !event.is(Marks::DERIVED) {
+            self.state.rank(&mut row);
+        }
+        let change = if resets { Change::Reset(row) } else { Change::Add(row) };
         let at_deadline = self.cx.deadline.is_some_and(|deadline| deadline.time == time);
         if at_deadline && matches!(self.plan.shape, Shape::Periodic(_)) {
             self.state.waiting.push(change);
@@ -97,7 +63,7 @@ impl Turn<'_, '_> {
     fn apply(&mut self, change: Change) {
         let changed = match change {
             Change::Add(row) => self.add(row),
-            Change::Reset(place) => self.reset(place),
+            Change::Reset(row) => self.reset(row),
         };
         if changed {
             self.rest_if_empty();
@@ -144,11 +110,12 @@ impl Turn<'_, '_> {
     }
 
     /// Says whether it is the latest reset.
-    fn reset(&mut self, place: Place) -> bool {
-        if self.state.reset > Some(place) {
+    fn reset(&mut self, row: Row) -> bool {
+        let place = row.order();
+        if self.state.reset_at() > Some(place) {
             return false;
         }
-        self.state.reset = Some(place);
+        self.state.reset = Some(Box::new(row));
         self.state.contents.drop_before(place);
         match self.plan.shape {
             Shape::Sliding(over) => {
@@ -187,7 +154,7 @@ impl Turn<'_, '_> {
         let (rows, place) = (self.state.contents.rows(), Some(row.order()));
         let crowded_out =
             self.plan.most == Some(rows.len()) && place < rows.first().map(Row::order);
-        !crowded_out && self.state.reset < place && !self.state.contents.supersedes(row)
+        !crowded_out && self.state.reset_at() < place && !self.state.contents.supersedes(row)
     }
 
     /// Makes the window all that is known from `start` on.
