@@ -7,7 +7,8 @@ use super::table::Age;
 use super::{Deadline, Keyed};
 use crate::wit::{Batch, Chunk, Limits, Place, Progress, Report, Setup, StartError};
 use crate::{
-    Draft, Env, Host, Input, Marks, Needs, Pattern, ReportKind, SettingError, Settings, Stamped,
+    Draft, Env, Host, Input, Marks, Needs, Pattern, ReportKind, SettingError, Settings, Signal,
+    Stamped,
 };
 
 /// With so many reports in hand a batch is broken off, so that they need not all be in memory.
@@ -194,8 +195,12 @@ impl<P: Keyed> KeyedRule<P> {
         for (index, raw) in (0..).zip(&batch.inputs) {
             let input = Input::new(raw, &batch.bytes);
             let out_of_order = input.is(Marks::LATE | Marks::EARLY);
-            let reached = if out_of_order { through } else { input.time() };
-            let due = if out_of_order { through } else { reached - Duration::TICK };
+            let (due, reached) = match input.signal() {
+                // A deadline within a gap waits for the news of it, which may put it off.
+                Some(Signal::Gap { since }) if since < input.time() => (since, since),
+                _ if out_of_order => (through, through),
+                _ => (input.time() - Duration::TICK, input.time()),
+            };
             if !self.fall_due(due, host, progress) {
                 return Some(index);
             }
