@@ -3,6 +3,8 @@
 /// Each standard plugin's name and component.
 pub const STANDARD: &[(&str, &[u8])] = &[
     ("pattern", include_bytes!("../dist/pattern.wasm")),
+    ("presence", include_bytes!("../dist/presence.wasm")),
+    ("proximity", include_bytes!("../dist/proximity.wasm")),
     ("window", include_bytes!("../dist/window.wasm")),
     ("state", include_bytes!("../dist/state.wasm")),
     ("watchdog", include_bytes!("../dist/watchdog.wasm")),

@@ -1,0 +1,62 @@
+//! A rule's settings and limits.
+
+use weir_sdk::wit::Setup;
+use weir_sdk::{Duration, SettingError, Settings};
+
+/// Long enough for a tag that sends every 10 s to be missed twice.
+const STALE: Duration = Duration::from_secs(30);
+
+/// Added to `distance`, so that exactly that far is within despite rounding.
+const ROUNDING: f64 = 1e-9;
+
+/// More than stand around anyone by chance, and few enough that a heap of tags takes little room.
+const FEW_NEIGHBOURS: usize = 16;
+
+pub struct Plan {
+    /// Metres.
+    pub reach: f64,
+    /// The setting `for`.
+    pub lasting: Duration,
+    pub stale: Duration,
+    pub most_tags: usize,
+    pub most_pairs: usize,
+    most_reports: usize,
+}
+
+impl Plan {
+    pub fn read(setup: &Setup) -> Result<Self, SettingError> {
+        let settings = Settings::new(setup, &["distance", "for", "stale"])?;
+        if let Some(aggregate) = setup.aggregates.first() {
+            return Err(SettingError::new(
+                "",
+                format!("a pair has no aggregate like `{aggregate}`"),
+            ));
+        }
+        let distance: f64 = settings.required("distance")?;
+        if distance < 0.0 {
+            return Err(SettingError::new("distance", "`distance` must be 0 metres or more"));
+        }
+        let stale = settings.optional("stale")?.unwrap_or(STALE);
+        if stale == Duration::ZERO {
+            return Err(SettingError::new("stale", "`stale` must be longer than 0s"));
+        }
+        Ok(Self {
+            reach: distance + ROUNDING,
+            lasting: settings.optional("for")?.unwrap_or(Duration::ZERO),
+            stale,
+            most_tags: setup.limits.keys.min(setup.limits.events) as usize,
+            most_pairs: setup.limits.keys as usize,
+            most_reports: setup.limits.reports as usize,
+        })
+    }
+
+    /// In how many pairs one subject may be, while there are so many in all.
+    ///
+    /// Tags in a heap make pairs by the square of their number. Dropping the oldest alone would have
+    /// each position end and begin hundreds of them, and push out the rest of the site. So the last
+    /// quarter of the room is kept for subjects with few neighbours.
+    pub fn most_neighbours(&self, pairs: usize) -> usize {
+        let plenty = pairs < self.most_pairs - self.most_pairs / 4;
+        if plenty { self.most_reports } else { self.most_reports.min(FEW_NEIGHBOURS) }
+    }
+}
