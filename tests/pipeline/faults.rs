@@ -51,6 +51,31 @@ fn the_outputs_of_other_rules_do_not_change() {
 }
 
 #[test]
+fn a_fault_at_a_deadline_starts_the_rule_again() {
+    let mut story = tell(UNRULY, "doom", 300);
+    assert_eq!(
+        story.told(&["/data/seen"])[199..203],
+        ["200 count 200", "201 count 201", "202 count 1", "203 count 2"]
+    );
+    assert_each_holds(&story.notices(), &["it starts again"]);
+}
+
+#[test]
+fn a_plugin_that_cannot_save_goes_on_until_a_fault_costs_its_state() {
+    let mut story = tell(UNRULY, "jam", 1);
+    for at in 401..=700 {
+        story.event(f64::from(at), "x", json!({})).outputs();
+    }
+    story.clock(799.0).outputs();
+    story.event(800.0, "x", json!({"do": "trap"})).event(801.0, "x", json!({})).clock(900.0);
+    assert_eq!(story.told(&["/data/seen"])[599..], ["700 count 600", "801 count 1"]);
+    assert_each_holds(
+        &story.notices(),
+        &["in saving its state", "it starts again", "without that event"],
+    );
+}
+
+#[test]
 fn a_plugin_that_keeps_failing_is_switched_off() {
     let mut story = Story::new(UNRULY);
     for number in 1..=20 {

@@ -1,7 +1,7 @@
 //! Takes a rule's plugin through a batch: calls it until it is done, holds it to the contract, and
 //! goes round an input at which it fails.
 
-use super::guard::Guarded;
+use super::guard::{Guarded, UNSAVED};
 use super::slice::Slice;
 use crate::model::plugin::{Fault, PatternNeeds, Progress, Report};
 use crate::model::{Batch, Duration, Entry, EntryKind, Notice, StreamPlace, Text, Time};
@@ -73,58 +73,70 @@ impl Caller {
     /// Gives the plugin a batch whose first input has the index `first`.
     pub fn call(&mut self, batch: Batch, first: usize, slice: &mut Slice, harvest: &mut Harvest) {
         let through = batch.through;
-        if let Err(Failed { rest, first, .. }) = self.complete(batch, first, slice, harvest) {
-            for (index, entry) in rest.entries.iter().enumerate() {
-                let before =
-                    if slice.in_order() { entry.place.time - Duration::TICK } else { through };
-                self.move_to(before, slice, harvest);
-                if let Err(failed) = self.complete(
-                    rest.part(index..index + 1, before),
-                    first + index,
-                    slice,
-                    harvest,
-                ) {
-                    self.blame(
-                        failed.fault,
-                        entry.place.time,
-                        "it goes on without that event",
-                        slice,
-                    );
-                }
-            }
-            self.move_to(through, slice, harvest);
+        if let Err(failed) = self.complete(batch, first, slice, harvest) {
+            self.call_singly(failed, slice, harvest);
         }
         if let Some(Err(fault)) = self.plugin.as_mut().map(Guarded::tidy) {
-            self.blame(fault, through, "its state could not be saved", slice);
+            if self.is_lost() {
+                self.restart(fault, through, slice);
+            } else {
+                self.blame(fault, through, UNSAVED, slice);
+            }
         }
+    }
+
+    /// Feeds what is left of a batch one input at a time, to find the one at which it fails.
+    fn call_singly(
+        &mut self,
+        Failed { rest, first, fault }: Failed,
+        slice: &mut Slice,
+        harvest: &mut Harvest,
+    ) {
+        let in_order = slice.in_order();
+        let before =
+            |entry: &Entry| if in_order { entry.place.time - Duration::TICK } else { rest.through };
+        if self.is_lost() {
+            self.restart(fault, rest.entries.first().map_or(rest.through, before), slice);
+        }
+        for (index, entry) in rest.entries.iter().enumerate() {
+            self.move_to(before(entry), slice, harvest);
+            let single = rest.part(index..index + 1, before(entry));
+            if let Err(Failed { fault, .. }) = self.complete(single, first + index, slice, harvest)
+            {
+                self.blame(fault, entry.place.time, "it goes on without that event", slice);
+            }
+        }
+        self.move_to(rest.through, slice, harvest);
     }
 
     /// A deadline cannot be gone round, so a fault at one starts the rule again.
     fn move_to(&mut self, through: Time, slice: &mut Slice, harvest: &mut Harvest) {
         while let Some(time) = self.deadline.filter(|deadline| *deadline <= through) {
-            let Err(failed) =
-                self.complete(Batch { through: time, ..Batch::default() }, 0, slice, harvest)
-            else {
-                continue;
-            };
-            self.deadline = None;
-            self.plugin.iter_mut().for_each(Guarded::forget);
-            self.blame(
-                failed.fault,
-                time,
-                "it starts again, without what it was waiting for",
-                slice,
-            );
-            let start = Entry {
-                kind: EntryKind::Start,
-                place: StreamPlace::deadline(time),
-                ..Entry::default()
-            };
-            let restart = Batch { entries: vec![start], bytes: Vec::new(), through: time };
-            // Whatever it reports on starting is at no input of the slice.
-            if let Err(failed) = self.complete(restart, 0, slice, &mut Harvest::new(slice)) {
-                self.blame(failed.fault, time, "it could not start again", slice);
+            let step = Batch { through: time, ..Batch::default() };
+            if let Err(Failed { fault, .. }) = self.complete(step, 0, slice, harvest) {
+                self.restart(fault, time, slice);
             }
+        }
+    }
+
+    fn is_lost(&self) -> bool {
+        self.plugin.as_ref().is_some_and(Guarded::is_lost)
+    }
+
+    fn restart(&mut self, fault: Fault, time: Time, slice: &mut Slice) {
+        self.deadline = None;
+        self.plugin.iter_mut().for_each(Guarded::forget);
+        self.blame(fault, time, "it starts again, without what it was waiting for", slice);
+        let start = Entry {
+            kind: EntryKind::Start,
+            place: StreamPlace::deadline(time),
+            ..Entry::default()
+        };
+        let start = Batch { entries: vec![start], bytes: Vec::new(), through: time };
+        // Whatever it reports on starting is at no input of the slice, and is dropped.
+        let mut dropped = Harvest { floor: time, ..Harvest::new(slice) };
+        if let Err(Failed { fault, .. }) = self.complete(start, 0, slice, &mut dropped) {
+            self.blame(fault, time, "it could not start again", slice);
         }
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weir_expr::{Dialect, Field};
 
-use super::guard::Guarded;
+use super::guard::{Guarded, UNSAVED};
 use super::listener::Listener;
 use super::slice::{Flowing, Slice};
 use crate::config::{self, Checked};
@@ -108,9 +108,7 @@ impl Filter {
             }
         };
         let (verdicts, fault) = match plugin.feed(batch, &slice.shared.contexts, one_each) {
-            Ok(verdicts) => {
-                (verdicts, plugin.tidy().err().map(|fault| (fault, "its state could not be saved")))
-            }
+            Ok(verdicts) => (verdicts, plugin.tidy().err().map(|fault| (fault, UNSAVED))),
             Err((batch, _)) if batch.entries.len() > 1 => {
                 let singly = batch
                     .entries

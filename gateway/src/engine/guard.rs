@@ -22,6 +22,9 @@ const MOST_FAULTS: usize = 10;
 /// It makes up for a fault by taking this many inputs without one.
 const INPUTS_PER_FAULT: usize = 100;
 
+/// What it costs when a plugin fails to save.
+pub const UNSAVED: &str = "that was in saving its state, which a further fault would now cost";
+
 /// A running plugin that can be put back.
 pub struct Guarded<Needs, Outcome> {
     starter: Starter<Needs, Outcome>,
@@ -31,6 +34,8 @@ pub struct Guarded<Needs, Outcome> {
     log: Vec<(Batch, Vec<Value>)>,
     /// The bytes that may still be logged before the next save.
     log_room: usize,
+    /// Saving has failed, so nothing is logged and the next fault costs the whole state.
+    unsaved: bool,
     /// The inputs that it must take to have made up for all its faults.
     debt: usize,
 }
@@ -50,6 +55,7 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
                 saved: None,
                 log: Vec::new(),
                 log_room: LEAST_LOG,
+                unsaved: false,
                 debt: 0,
             },
             needs,
@@ -74,23 +80,34 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
             Ok(outcome) => outcome,
             Err(fault) => return Err((batch, fault)),
         };
-        let answers = reader.into_answers();
         self.debt = self.debt.saturating_sub(batch.entries.len());
-        self.log_room =
-            self.log_room.saturating_sub(batch.size() + size_of_val(answers.as_slice()));
-        self.log.push((batch, answers));
+        if !self.unsaved {
+            let answers = reader.into_answers();
+            self.log_room =
+                self.log_room.saturating_sub(batch.size() + size_of_val(answers.as_slice()));
+            self.log.push((batch, answers));
+        }
         Ok(outcome)
     }
 
-    /// Saves the plugin's state if it is time to.
+    /// Saves the plugin's state if it is time to. One that fails at that is put back and is not
+    /// asked again, since the log would otherwise grow without end.
     pub fn tidy(&mut self) -> Result<(), Fault> {
         if self.log_room > 0 {
             return Ok(());
         }
-        self.log_room = LEAST_LOG;
-        let saved = self.with_running(|running| running.save())?;
+        let saved = self.with_running(|running| running.save()).inspect_err(|_| {
+            self.running = self.rebuild().ok();
+            self.rest_on(None);
+            self.unsaved = true;
+        })?;
         self.rest_on(Some(saved));
         Ok(())
+    }
+
+    /// Whether it has failed with no saved state to go back to, and so starts again empty.
+    pub fn is_lost(&self) -> bool {
+        self.unsaved && self.running.is_none()
     }
 
     /// Takes over the state of another instance, if this plugin can read it.
@@ -118,13 +135,14 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
         self.log_room =
             LEAST_LOG.max(LOG_PER_STATE * saved.iter().flatten().map(Vec::len).sum::<usize>());
         self.log.clear();
-        self.saved = saved;
+        (self.saved, self.unsaved) = (saved, false);
     }
 
     fn with_running<T>(
         &mut self,
         call: impl FnOnce(&mut dyn Running<Needs, Outcome>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
+        self.unsaved &= self.running.is_some();
         let mut running = self.running.take().map_or_else(|| self.rebuild(), Ok)?;
         let result = call(&mut *running)?;
         self.running = Some(running);
