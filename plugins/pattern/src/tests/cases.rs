@@ -149,7 +149,11 @@ impl Dice<'_> {
         let pick = if taken && self.below(7) == 6 { self.of(&runs) } else { Pick::Each };
         let tied = pick == Pick::Each && !readable.is_empty() && self.below(4) == 3;
         atoms.push(Atom {
-            kind: self.of(&["a", "b", "c", "a", "b", "*"]),
+            kind: self.of(if taken {
+                &["a", "b", "a", "b", "*"]
+            } else {
+                &["c", "c", "c", "a", "b"]
+            }),
             least: if pick == Pick::Each { self.of(&[None, None, None, Some(1)]) } else { Some(1) },
             same_as: tied.then(|| self.of(readable)),
             count: if matches!(pick, Pick::For(_)) { 1 } else { self.of(&[1, 1, 1, 1, 2]) },
@@ -191,7 +195,7 @@ impl Dice<'_> {
         let mut atoms = Vec::new();
         let steps = self.steps(&mut atoms);
         let named = atoms.len() - steps.iter().filter(|step| matches!(step, Step::Not(..))).count();
-        let conditions = (0..self.of(&[0, 0, 0, 1, 1, 2])).map(|_| match self.below(3) {
+        let conditions = (0..self.of(&[0, 0, 0, 0, 0, 1, 1, 2])).map(|_| match self.below(3) {
             0 => Where::LastIsNot(1),
             1 => Where::Differ(self.below(named), self.below(named)),
             _ => Where::SumAbove(self.below(named), self.of(&[0, 1, 2])),
@@ -203,7 +207,7 @@ impl Dice<'_> {
             atoms,
             steps,
             conditions,
-            within: self.of(&[20, 6, 3]),
+            within: self.of(&[20, 20, 8, 4]),
             pair: self.of(&["oldest", "newest", "all"]),
             consume: self.of(&["matched", "matched", "none", "all"]),
             evaluate: if can_be_final {
@@ -223,9 +227,9 @@ pub fn rules() -> impl Strategy<Value = Rule> {
 pub fn events() -> impl Strategy<Value = Vec<Event>> {
     let event = (
         0..12,
-        select(&["a", "b", "c"][..]),
+        select(&["a", "a", "a", "b", "b", "b", "c"][..]),
         select(&["s1", "s1", "s1", "s0", "s2"][..]),
-        select(&[0, 0, 0, 0, 0, 1][..]),
+        select(&[0, 0, 0, 0, 0, 0, 0, 0, 0, 1][..]),
         prop::option::weighted(0.9, 0..3),
         prop::option::weighted(0.1, 0..4),
     );
@@ -237,5 +241,5 @@ pub fn events() -> impl Strategy<Value = Vec<Event>> {
         v,
         late_at: delay.map(|delay| time + delay),
     });
-    prop::collection::vec(event, 0..16)
+    prop::collection::vec(event, 9..15)
 }

@@ -41,7 +41,7 @@ struct Run {
 enum Due {
     /// The order in which its first event came, its atom, and that event.
     Run(usize, usize, usize),
-    Rivals(usize, Order, i32),
+    Rivals(Order, i32),
 }
 
 pub struct Oracle<'a> {
@@ -141,9 +141,7 @@ impl<'a> Oracle<'a> {
             .map_while(|step| if let Step::Not(_, span) = step { *span } else { None })
             .max();
         match closing.or((self.rule.evaluate == "final").then_some(self.rule.within)) {
-            Some(wait) => drop(
-                self.deadlines.insert((order.0 + wait, Due::Rivals(self.arrivals, order, key))),
-            ),
+            Some(wait) => drop(self.deadlines.insert((order.0 + wait, Due::Rivals(order, key)))),
             None => self.settle(order, key, order),
         }
     }
@@ -151,7 +149,7 @@ impl<'a> Oracle<'a> {
     fn fall_due(&mut self, now: i32) {
         while self.deadlines.first().is_some_and(|(time, _)| *time <= now) {
             match self.deadlines.pop_first().unwrap() {
-                (time, Due::Rivals(_, shared, key)) => {
+                (time, Due::Rivals(shared, key)) => {
                     self.settle(shared, key, (time, true, "", usize::MAX))
                 }
                 (time, Due::Run(_, atom, first)) => {
@@ -182,6 +180,9 @@ impl<'a> Oracle<'a> {
         let by_atom = |found: &Match| {
             found.iter().map(|taken| (taken.atom, taken.order)).collect::<BTreeSet<_>>()
         };
+        if self.consumed.contains(&shared) || self.uses.iter().all(|used| used.order != shared) {
+            return;
+        }
         let mut rivals = self.candidates(key);
         rivals.retain(|found| end(found).order == shared && self.is_match(found, key));
         rivals.sort_by_key(|found| (orders(found), by_atom(found)));
