@@ -132,38 +132,39 @@ impl Crowd {
 
     /// The neighbours that a tag has lost, and those that it has gained.
     fn changes(&self, slot: Slot, turn: &mut Turn) -> Vec<Slot> {
-        let (tag, most) = (&self.tags[slot], self.plan.most_neighbours(self.pairs));
+        let tag = &self.tags[slot];
         let neighbours = tag.neighbours.iter().map(|neighbour| neighbour.slot);
         let mut changes: Vec<Slot> =
             neighbours.filter(|other| !tag.reaches(&self.tags[*other], &self.plan)).collect();
         turn.looks += tag.neighbours.len();
-        let room = most.saturating_sub(tag.neighbours.len() - changes.len());
-        if room == 0 {
-            turn.evicted += 1;
-            return changes;
-        }
-        let (mut gained, mut crowded_out) = (Vec::new(), false);
-        self.grid.around(tag, |other| {
-            turn.looks += 1;
-            let candidate = &self.tags[other];
-            if other != slot && tag.find(other).is_err() && tag.reaches(candidate, &self.plan) {
-                if candidate.neighbours.len() < most {
-                    gained.push(other);
-                } else {
-                    crowded_out = true;
-                }
-            }
-        });
-        turn.evicted += u32::from(crowded_out || gained.len() > room);
-        if gained.len() > room {
-            // Those seen last, so that the order of the grid cannot show.
-            gained.select_nth_unstable_by_key(room, |other| {
-                std::cmp::Reverse(self.tags[*other].seen)
-            });
-            gained.truncate(room);
-        }
-        changes.append(&mut gained);
+        let room = self.plan.most_neighbours.saturating_sub(tag.neighbours.len() - changes.len());
+        changes.extend(self.newcomers(slot, room, turn));
         changes
+    }
+
+    /// Up to `room` tags that have come within reach of one. To leave any out counts as an eviction.
+    fn newcomers(&self, slot: Slot, room: usize, turn: &mut Turn) -> Vec<Slot> {
+        let tag = &self.tags[slot];
+        let cells = self.grid.around(tag);
+        let around = cells.iter().map(|cell| cell.len()).sum();
+        if !self.plan.has_room(around, self.pairs) {
+            turn.evicted += 1;
+            return Vec::new();
+        }
+        turn.looks += around;
+        let others = cells.into_iter().flatten().copied();
+        let strangers = others.filter(|other| *other != slot && tag.find(*other).is_err());
+        let mut found: Vec<Slot> =
+            strangers.filter(|other| tag.reaches(&self.tags[*other], &self.plan)).collect();
+        let all = found.len();
+        found.retain(|other| self.tags[*other].neighbours.len() < self.plan.most_neighbours);
+        if found.len() > room {
+            // By name, so that the order of the grid cannot show.
+            found = self.by_name(found);
+            found.truncate(room);
+        }
+        turn.evicted += u32::from(found.len() < all);
+        found
     }
 
     /// The pairs of one tag are in the order of their keys if the others are in that of their names.

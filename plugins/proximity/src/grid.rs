@@ -49,18 +49,20 @@ impl Grid {
         }
     }
 
-    /// Visits all that may be within reach of a tag, in no order.
-    pub fn around(&self, tag: &Tag, mut visit: impl FnMut(Slot)) {
+    /// The cells that hold all that may be within reach of a tag, in no order.
+    pub fn around(&self, tag: &Tag) -> SmallVec<[&[Slot]; 8]> {
         let key = FixedState::default().hash_one(&tag.key);
         let [xs, ys, zs] =
             point(tag).map(|at| self.step(at - self.reach)..=self.step(at + self.reach));
         let zs = if tag.position.frame == Frame::Planar { 0..=0 } else { zs };
+        let mut found = SmallVec::new();
         for x in xs {
             for y in ys.clone() {
                 let cells = zs.clone().filter_map(|z| self.cells.get(&Cell(key, [x, y, z])));
-                cells.flatten().copied().for_each(&mut visit);
+                found.extend(cells.map(SmallVec::as_slice));
             }
         }
+        found
     }
 
     fn step(&self, metres: f64) -> i64 {

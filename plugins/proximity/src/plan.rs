@@ -9,8 +9,8 @@ const STALE: Duration = Duration::from_secs(30);
 /// Added to `distance`, so that exactly that far is within despite rounding.
 const ROUNDING: f64 = 1e-9;
 
-/// More than stand around anyone by chance, and few enough that a heap of tags takes little room.
-const FEW_NEIGHBOURS: usize = 16;
+/// More tags than this in the cells around one are a heap. At this density each has a dozen neighbours.
+const HEAP: usize = 64;
 
 pub struct Plan {
     /// Metres.
@@ -20,7 +20,8 @@ pub struct Plan {
     pub stale: Duration,
     pub most_tags: usize,
     pub most_pairs: usize,
-    most_reports: usize,
+    /// No more could be reported at one moment.
+    pub most_neighbours: usize,
 }
 
 impl Plan {
@@ -46,17 +47,16 @@ impl Plan {
             stale,
             most_tags: setup.limits.keys.min(setup.limits.events) as usize,
             most_pairs: setup.limits.keys as usize,
-            most_reports: setup.limits.reports as usize,
+            most_neighbours: setup.limits.reports as usize,
         })
     }
 
-    /// In how many pairs one subject may be, while there are so many in all.
+    /// Whether a tag with so many around it may form pairs, while there are so many in all.
     ///
     /// Tags in a heap make pairs by the square of their number. Dropping the oldest alone would have
     /// each position end and begin hundreds of them, and push out the rest of the site. So the last
-    /// quarter of the room is kept for subjects with few neighbours.
-    pub fn most_neighbours(&self, pairs: usize) -> usize {
-        let plenty = pairs < self.most_pairs - self.most_pairs / 4;
-        if plenty { self.most_reports } else { self.most_reports.min(FEW_NEIGHBOURS) }
+    /// quarter of the room is not for heaps.
+    pub fn has_room(&self, around: usize, pairs: usize) -> bool {
+        around <= HEAP || pairs < self.most_pairs - self.most_pairs / 4
     }
 }

@@ -110,11 +110,19 @@ fn past_the_limit_the_oldest_position_goes_and_its_pairs_end() {
 }
 
 #[test]
+fn a_subject_is_in_no_more_pairs_than_can_be_reported_at_once() {
+    let events = [along(0, "c", 0), along(0, "b", 4), along(1, "a", 2), along(2, "d", 1)];
+    let mut rule = started(json!({ "distance": 2, "limits": { "reports": 1 } }), events);
+    assert_eq!(story(&mut rule, 5), ["1 near a b", "2 near c d"]);
+    assert_eq!(rule.evicted, 2);
+}
+
+#[test]
 fn a_heap_of_tags_stays_bounded_comes_to_rest_and_hides_no_other_pair() {
     let heap = |secs: u8| (0..1_200).map(move |tag| along(secs, &format!("tag-{tag}"), 0));
     let events = heap(0).chain(heap(1)).chain([along(1, "a", 50), along(1, "b", 51)]);
-    let mut rule = started(json!({ "distance": 2, "limits": { "keys": 40_000 } }), events);
-    assert!(rule.advance_to(at(0)).len() <= 40_000);
+    let mut rule = started(json!({ "distance": 2, "limits": { "keys": 4_000 } }), events);
+    assert!(rule.advance_to(at(0)).len() <= 4_000);
     assert!(rule.evicted > 0);
     rule.restart();
     assert_eq!(story(&mut rule, 1), ["1 near a b"]);

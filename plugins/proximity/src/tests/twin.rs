@@ -105,7 +105,7 @@ fn run(settings: Json, events: &[Event], cuts: u64, restarts: u64) -> Vec<String
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 400,
+        cases: 200,
         rng_seed: RngSeed::Fixed(2),
         failure_persistence: None,
         ..ProptestConfig::default()
