@@ -34,6 +34,19 @@ fn an_end_has_the_values_of_the_latest_report_and_the_event_that_ended_it() {
 }
 
 #[test]
+fn a_run_at_one_reader_ends_when_another_reads_the_tag() {
+    let mut story = Story::new(
+        "[rules.r]\nmatch = \"first read(source == 'gate')\"\nemit = 'in'\nemit_end = 'out'",
+    );
+    story.event(1.0, "read", json!({"source": "gate", "subject": "p7"})).event(
+        2.0,
+        "read",
+        json!({"source": "hall", "subject": "p7"}),
+    );
+    assert_eq!(story.clock(9.0).told(&[]), ["1 in", "2 out"]);
+}
+
+#[test]
 fn the_end_of_a_report_outside_the_schedule_is_dropped_with_it() {
     let mut story = Story::new(
         "[rules.r]\nmatch = 'first t(hot)'\nduring = '00:01-00:02'\nemit = 'hot'\nemit_end = 'cool'",

@@ -54,6 +54,13 @@ pub trait Site {
     fn local(&self, time: Time) -> Time {
         time + self.utc_offset(time)
     }
+
+    /// When the wall clock first reads `local`. A reading that it skips falls later by the jump.
+    fn moment(&self, local: Time) -> Time {
+        let [old, new] = [local - Duration::DAY, local + Duration::DAY]
+            .map(|near| local - self.utc_offset(near));
+        if old != new && self.local(old) != local && self.local(new) == local { new } else { old }
+    }
 }
 
 /// An empty site in UTC.

@@ -50,7 +50,7 @@ impl Timing {
         // A time that is skipped late on one day can fall on the next, so yesterday counts too.
         let yesterday = host.local(from).micros().div_euclid(DAY) - 1;
         let midnight = |day: i64| Time::from_micros(day.saturating_mul(DAY));
-        let to_come = |local: Time| Some(moment(local, host)).filter(|time| *time >= from);
+        let to_come = |local: Time| Some(host.moment(local)).filter(|time| *time >= from);
         match self {
             Self::At(times) => {
                 let next = |(days, time): &(Days, TimeOfDay)| {
@@ -96,11 +96,4 @@ fn schedule(spans: &Value) -> Result<Timing, String> {
 
 fn round_up(number: i64, step: i64) -> Option<i64> {
     number.checked_add((step - number.rem_euclid(step)) % step)
-}
-
-/// When the wall clock first reads `local`. If it skips that, when it would have without the jump.
-fn moment(local: Time, site: &dyn Site) -> Time {
-    let [old, new] =
-        [local - Duration::DAY, local + Duration::DAY].map(|near| local - site.utc_offset(near));
-    if old != new && site.local(old) != local && site.local(new) == local { new } else { old }
 }

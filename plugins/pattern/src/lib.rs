@@ -1,4 +1,4 @@
-//! The `pattern` plugin: sequences, groups, absences and runs. `docs/pattern.md` is its manual.
+//! The `pattern` plugin: sequences, groups, absences and runs. `docs/plugins/pattern.md` is its manual.
 //!
 //! A [`plan`] is made once from the settings. Each key keeps a [`past`] of single events, never of
 //! partial matches, so that its size is bounded by the events there were. When an event or a

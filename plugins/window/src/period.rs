@@ -27,16 +27,16 @@ impl Periods {
         let end = if is_days(self.every) {
             let local = midnight.insert(self.multiple_after(site.local(time)));
             // A clock that was put back across midnight reads a day that has already ended.
-            if moment(*local, site) <= time {
+            if site.moment(*local) <= time {
                 *local = *local + self.every;
             }
-            moment(*local, site)
+            site.moment(*local)
         } else {
             self.multiple_after(time)
         };
         let start = match self.over {
             Some(over) if is_days(over) => {
-                moment(midnight.unwrap_or_else(|| site.local(end)) - over, site)
+                site.moment(midnight.unwrap_or_else(|| site.local(end)) - over)
             }
             Some(over) => end - over,
             None => Time::MIN,
@@ -61,12 +61,4 @@ impl Periods {
 
 fn is_days(duration: Duration) -> bool {
     duration.micros() % Duration::DAY.micros() == 0
-}
-
-/// When the wall clock first reads `local`. A time that it skips falls later by as much.
-fn moment(local: Time, site: &dyn Site) -> Time {
-    let [earlier, later] =
-        [local - Duration::DAY, local + Duration::DAY].map(|near| local - site.utc_offset(near));
-    let reads = |time| site.local(time) == local;
-    if earlier != later && !reads(earlier) && reads(later) { later } else { earlier }
 }

@@ -77,7 +77,7 @@ impl Resolver<'_> {
             count: atom.count,
             repeats: *every || atom.count > 1,
             name: atom.name.clone(),
-            selector: select(whole.unwrap_or_else(|| joined(&atom.selector, &own, " and "))),
+            selector: select(whole.unwrap_or_else(|| joined(&atom.selector, &own))),
             ender: (atom.pick != Pick::Each).then(|| select(ender(&atom.selector))),
             context_calls: ties
                 .iter()
@@ -129,14 +129,15 @@ impl Resolver<'_> {
     }
 }
 
-fn joined(selector: &Selector, parts: &[String], separator: &str) -> String {
+fn joined(selector: &Selector, parts: &[String]) -> String {
     match parts {
         [] => selector.kind.to_string(),
-        _ => format!("{}({})", selector.kind, parts.join(separator)),
+        _ => format!("{}({})", selector.kind, parts.join(" and ")),
     }
 }
 
-/// The events of a run's type that have any of the `data` fields that its condition reads.
+/// The events of a run's type that have any of the `data` fields that its condition reads, but
+/// not those about a thing that can have no run.
 fn ender(selector: &Selector) -> String {
     let reads = selector.condition.iter().flat_map(Expr::reads);
     let fields = reads.filter_map(|read| match (read.field, read.member) {
@@ -147,7 +148,25 @@ fn ender(selector: &Selector) -> String {
     });
     let mut fields: Vec<_> = fields.collect();
     fields.dedup();
-    joined(selector, &fields, " or ")
+    let speaks = (!fields.is_empty()).then(|| format!("({})", fields.join(" or ")));
+    let conjuncts = selector.condition.iter().flat_map(Expr::conjuncts);
+    let parts: Vec<_> =
+        conjuncts.filter_map(|conjunct| possible_things(&conjunct)).chain(speaks).collect();
+    joined(selector, &parts)
+}
+
+/// If a conjunct only compares the source, or only the subject, the events whose thing may pass it.
+/// A thousand rules that each name one device then do not each hear the other 999.
+fn possible_things(conjunct: &Expr) -> Option<String> {
+    // With no call in it, nothing but the event decides it.
+    let reads = Some(conjunct.reads())
+        .filter(|reads| !reads.is_empty() && !conjunct.text().contains('('))?;
+    let only = |field| reads.iter().all(|read| read.field == Some(field) && read.member.is_none());
+    let another_thing = [(Field::Source, "subject != null"), (Field::Subject, "subject == null")];
+    another_thing
+        .iter()
+        .find(|(field, _)| only(*field))
+        .map(|(_, other)| format!("({conjunct} or {other})"))
 }
 
 /// Each call of `context` in an expression: the shortest text from that word on that parses.

@@ -37,6 +37,15 @@ fn a_steady_stream_that_only_rules_matches_out_is_not_piled_up() {
 }
 
 #[test]
+fn a_run_that_names_its_device_keeps_nothing_of_others() {
+    let mut rule: Running =
+        rig! { "match": "first t(source == 'x' and value > 1)" }.keyed().unwrap();
+    send(&mut rule, "t@1=5/x t@2=0/y t@3=5/z t@4=0/x");
+    assert_eq!(told(rule.advance_to(at(4))), ["1 begin: t@1", "4 end: t@4"]);
+    assert_eq!(rule.plugin.size(), (1, 1));
+}
+
+#[test]
 fn a_run_that_is_over_is_forgotten_when_no_late_event_can_come() {
     let mut rule: Running = rig! { "match": "first t(value > 1)" }.keyed().unwrap();
     send(&mut rule, "t@1=5/x t@2=0/x t@3=5/y");
