@@ -3,7 +3,9 @@
 #![cfg(test)]
 
 mod contexts;
+mod examples;
 mod live;
+mod manual;
 mod ran;
 mod replay;
 mod user_tests;
