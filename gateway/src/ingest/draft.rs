@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 use weir_expr::Field;
 
-use super::read_time;
+use super::{json, read_time};
 use crate::config::SiteModel;
 use crate::model::{
     Duration, Event, Input, Map, Origin, Position, RecordId, Text, Time, Value, is_reserved,
@@ -55,11 +55,11 @@ pub struct Accepted {
 
 impl Draft {
     /// Sets a field, or else a key of `data`.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, name: &str, value: Value) {
         match Field::named(name) {
             Some(field) => self.set_field(field, value),
-            None => self.flat.push((Text::new(name), value)),
+            None => self.flat.push((json::text(name), value)),
         }
     }
 
@@ -164,15 +164,12 @@ impl Draft {
         std::mem::take(&mut self.fields[field as usize])
     }
 
-    #[inline]
+    #[inline(always)]
     fn name(&mut self, field: Field) -> Result<Option<Text>, String> {
-        match self.take(field) {
+        match &self.fields[field as usize] {
             Value::Null => Ok(None),
-            Value::Text(text) => Ok((!text.is_empty()).then_some(text)),
-            Value::Bool(_) | Value::List(_) | Value::Map(_) => {
-                Err(format!("{:?} must be text or a number", field.name()))
-            }
-            other => Ok(other.to_text()),
+            Value::Text(text) => Ok((!text.is_empty()).then(|| text.clone())),
+            other => name_of(other, field),
         }
     }
 
@@ -212,6 +209,15 @@ impl Draft {
             other => entries.push(("value".into(), other)),
         }
         entries.into()
+    }
+}
+
+fn name_of(value: &Value, field: Field) -> Result<Option<Text>, String> {
+    match value {
+        Value::Bool(_) | Value::List(_) | Value::Map(_) => {
+            Err(format!("{:?} must be text or a number", field.name()))
+        }
+        other => Ok(other.to_text()),
     }
 }
 

@@ -36,6 +36,12 @@ pub fn entries(text: &str, entry: impl FnMut(&str, Value)) -> Result<(), JsonErr
     reader.end()
 }
 
+/// Most names and values are short, and then need no call.
+#[inline]
+pub fn text(text: &str) -> Text {
+    if text.len() < size_of::<Text>() { Text::new_inline(text) } else { Text::new(text) }
+}
+
 struct Reader<'a> {
     text: &'a str,
     at: usize,
@@ -82,16 +88,17 @@ impl<'a> Reader<'a> {
     }
 
     /// `depth` is the number of lists and objects around the value.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, depth: usize) -> Result<Value, JsonError> {
         match self.peek() {
-            Some(b'"') => Ok(Value::Text(Text::new(self.string()?))),
+            Some(b'"') => Ok(Value::Text(text(&self.string()?))),
             Some(b'0'..=b'9' | b'-') => self.number(),
             Some(open @ (b'{' | b'[')) => self.nested(open, depth + 1),
             _ => self.word(),
         }
     }
 
+    #[inline(never)]
     fn nested(&mut self, open: u8, depth: usize) -> Result<Value, JsonError> {
         if depth > MAX_DEPTH {
             return Err(JsonError::TooDeep);
@@ -99,7 +106,7 @@ impl<'a> Reader<'a> {
         self.at += 1;
         if open == b'{' {
             let mut entries = Vec::new();
-            self.object(depth, |name, value| entries.push((Text::new(name), value)))?;
+            self.object(depth, |name, value| entries.push((text(name), value)))?;
             return Ok(Map::from(entries).into());
         }
         let mut items = Vec::new();
@@ -172,7 +179,7 @@ impl<'a> Reader<'a> {
         if self.at > start { Ok(self.at - start) } else { Err(self.expected("a digit")) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn number(&mut self) -> Result<Value, JsonError> {
         let start = self.at;
         let negative = self.byte() == Some(b'-');
@@ -211,7 +218,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads from an opening quote.
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Result<Cow<'a, str>, JsonError> {
         self.at += 1;
         match self.plain_run()? {

@@ -7,10 +7,9 @@ use crate::model::{MAX_MESSAGE, Message, Time, Value};
 
 /// What a line holds, or one item of a line that is a list.
 #[derive(Debug)]
-#[expect(clippy::large_enum_variant, reason = "a box would cost an allocation for every line")]
-pub enum Line {
+pub enum Line<'a> {
     /// An event, and when it arrived if the line says.
-    Event(Draft, Option<Time>),
+    Event(&'a mut Draft, Option<Time>),
     /// A captured message.
     Capture(Message),
 }
@@ -25,32 +24,34 @@ pub fn read_line(
     mut take: impl FnMut(Result<Line, String>),
 ) {
     let text = payload::text(bytes);
-    let finish = |draft| finish(draft, bytes.len(), zone, near);
+    let mut hand_over = |draft: Result<&mut Draft, String>| {
+        take(draft.and_then(|draft| finish(draft, bytes.len(), zone, near)))
+    };
     match text.as_bytes().first() {
         None => {}
         Some(b'[') => match json::value(&text) {
-            Ok(list) => list
-                .as_list()
-                .into_iter()
-                .flatten()
-                .for_each(|item| take(Draft::from_value(item).and_then(finish))),
-            Err(error) => take(Err(error.to_string())),
+            Ok(list) => {
+                for item in list.as_list().into_iter().flatten() {
+                    hand_over(Draft::from_value(item).as_mut().map_err(std::mem::take));
+                }
+            }
+            Err(error) => hand_over(Err(error.to_string())),
         },
         Some(_) => {
             let mut draft = Draft::default();
             let read = json::entries(&text, |name, value| draft.set(name, value));
-            take(read.map_err(|error| error.to_string()).and_then(|()| finish(draft)));
+            hand_over(read.map(|()| &mut draft).map_err(|error| error.to_string()));
         }
     }
 }
 
 #[inline]
-fn finish(
-    mut draft: Draft,
+fn finish<'a>(
+    draft: &'a mut Draft,
     len: usize,
     zone: &TimeZone,
     near: Option<Time>,
-) -> Result<Line, String> {
+) -> Result<Line<'a>, String> {
     let is_event = draft.has_type();
     let mut take = |name: &str| {
         let index = draft.flat.iter().position(|(key, _)| key == name)?;

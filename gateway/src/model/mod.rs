@@ -23,7 +23,7 @@ pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Val
 
 /// Whether only the gateway itself may make events of this type.
 pub fn is_reserved(kind: &str) -> bool {
-    matches!(kind.split_once('.'), Some(("context" | "alert" | "weir", _)))
+    ["context.", "alert.", "weir."].iter().any(|prefix| kind.starts_with(prefix))
 }
 
 /// An id from a hash. With 80 bits, a billion events share one in one gateway of two million.

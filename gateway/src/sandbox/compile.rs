@@ -14,11 +14,10 @@ pub const COMPILE_COMMAND: &str = "compile-plugin";
 const LIMITS: [(Resource, u64); 3] =
     [(Resource::Cpu, 600), (Resource::As, 4 << 30), (Resource::Core, 0)];
 
-/// The running program, even if an upgrade has replaced its file.
-pub(super) fn this_program() -> io::Result<PathBuf> {
-    Some(PathBuf::from("/proc/self/exe"))
-        .filter(|link| link.exists())
-        .map_or_else(std::env::current_exe, Ok)
+/// The running program, even if its file has been removed or replaced.
+pub(super) fn this_program() -> PathBuf {
+    let file = std::env::current_exe().ok().filter(|file| file.exists());
+    file.unwrap_or_else(|| "/proc/self/exe".into())
 }
 
 /// Has `compiler` compile a component.

@@ -94,7 +94,7 @@ pub struct Plugin(InstancePre<Host>);
 impl Sandbox {
     /// A sandbox that compiles with this program, and keeps the results in the user's cache.
     pub fn new() -> anyhow::Result<Self> {
-        Self::with(compile::this_program()?, Cache::usual_folder())
+        Self::with(compile::this_program(), Cache::usual_folder())
     }
 
     /// A sandbox that compiles by running the `weir` at `compiler`, and keeps the results in `cache`.

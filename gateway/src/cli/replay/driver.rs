@@ -65,13 +65,13 @@ impl<A: Audience> Replay<A> {
     #[inline]
     fn take(
         &mut self,
-        mut line: Result<Line, String>,
+        line: Result<Line, String>,
         bytes: &[u8],
         kept: &mut Option<RecordId>,
         place: impl Fn() -> String,
     ) -> anyhow::Result<()> {
-        let pushed = match &mut line {
-            Ok(Line::Capture(message)) => return self.capture(message.clone(), place),
+        let pushed = match line {
+            Ok(Line::Capture(message)) => return self.capture(message, place),
             Ok(Line::Event(draft, received)) => {
                 if let (Some(recorder), None) = (&mut self.recorder, &kept) {
                     let message = Message {
@@ -82,11 +82,9 @@ impl<A: Audience> Replay<A> {
                     };
                     *kept = Some(recorder.append(&Record::Message(message))?);
                 }
-                self.pipeline.push_event(kept.unwrap_or_default(), Ok(draft), *received)
+                self.pipeline.push_event(kept.unwrap_or_default(), Ok(draft), received)
             }
-            Err(reason) => {
-                self.pipeline.push_event(RecordId::default(), Err(std::mem::take(reason)), None)
-            }
+            Err(reason) => self.pipeline.push_event(RecordId::default(), Err(reason), None),
         };
         match pushed {
             Ok(()) => self.tally.read += 1,
