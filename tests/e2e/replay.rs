@@ -55,6 +55,23 @@ fn a_capture_goes_through_the_sources_and_its_alert_can_be_explained() {
 }
 
 #[test]
+fn cbor_in_a_capture_keeps_its_bytes() {
+    let line = b"{\"tst\":1767571200,\"topic\":\"probe\",\"payload\":\"\xa1dtemp\\u0018\xc8\"}";
+    let config = "sources.s = { topic = 'probe', type = 't' }\nrules.r = { match = 't(temp == 200)', emit = 'hot' }";
+    assert_eq!(replay(config, line, "").outputs.len(), 1);
+}
+
+#[test]
+fn a_key_that_no_event_has_is_warned_of() {
+    let lines = r#"{"type": "x", "time": 1767571200, "zone": "lab"}"#;
+    let said = |by: &str| {
+        replay(&format!("rules.r = {{ match = 'x', by = '{by}', emit = 'y' }}"), lines, "").said
+    };
+    assert!(said("zoen").contains("rules.r: every event that it selected was skipped"));
+    assert!(!said("zone").contains("warning"));
+}
+
+#[test]
 fn a_bad_line_is_named_and_the_rest_go_on() {
     let huge = format!(r#"{{"type":"x","time":1767571201,"pad":"{}"}}"#, "x".repeat(1 << 20));
     let lines = [

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
-use tracing::info;
+use tracing::{info, warn};
 
 use super::data::DataDir;
 use crate::config::{self, BrokerPlace, ConfigError, Connection, Listen, MqttVersion};
@@ -59,14 +59,18 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         },
         data: args.data.path,
     })?;
-    let (mut terminate, mut interrupt) = {
+    let [terminate, interrupt, hang_up] = {
         let _runtime = gateway.runtime().enter();
-        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?)
+        [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].map(signal)
     };
+    let (mut terminate, mut interrupt, mut hang_up) = (terminate?, interrupt?, hang_up?);
     gateway.run(async move {
-        tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+        loop {
+            tokio::select! {
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+                _ = hang_up.recv() => warn!("SIGHUP does nothing; restart to apply edited files"),
+            }
         }
         info!("stopping");
     })?;

@@ -86,6 +86,11 @@ impl Connection {
         if both.password_file.is_some() && both.username.is_none() {
             return Err(ConfigError::new("mqtt.password_file: it needs a username beside it"));
         }
+        if both.username.is_some() && !matches!(both.place, Some(BrokerPlace::External(_))) {
+            tracing::warn!(
+                "the username is for an external broker; the embedded one asks for no login"
+            );
+        }
         if both.client_id.as_deref() == Some("") {
             return Err(ConfigError::new(
                 "mqtt.client_id: a session needs a name that is not empty",

@@ -19,7 +19,7 @@ const CONTEXT: &str = "context.";
 /// What `late` and `rejected` each carry in a second: more than a person reads, and little beside
 /// the flood from a broken device.
 const PER_SECOND: usize = 100;
-/// How many alerts, and how many rejections, the log shows in a minute.
+/// How many alerts, rejections and late events, each, the log shows in a minute.
 const LOGGED_PER_MINUTE: usize = 30;
 /// The bytes of a device's text that the log shows.
 const LOGGED_TEXT: usize = 300;
@@ -30,6 +30,7 @@ pub struct Announcer {
     rejected: Throttle<Rejection>,
     alert_log: LogLimit,
     rejection_log: LogLimit,
+    late_log: LogLimit,
     messages: Vec<Outgoing>,
 }
 
@@ -41,6 +42,7 @@ impl Announcer {
             rejected: Throttle::new(PER_SECOND, Duration::from_secs(1)),
             alert_log: LogLimit::new(),
             rejection_log: LogLimit::new(),
+            late_log: LogLimit::new(),
             messages: Vec::new(),
         }
     }
@@ -56,6 +58,13 @@ impl Announcer {
                 }
             }
             Output::Late(event) => {
+                if let Some(more) = self.late_log.admit(now) {
+                    let (kind, source) = (brief(&event.kind), brief(&event.source));
+                    warn!(
+                        "{kind} from {source} at {} came late, so only rules that accept that get it{more}",
+                        event.time
+                    );
+                }
                 let passed = self.late.offer(event.clone(), now);
                 self.late(passed);
             }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use tracing::error;
 
 use crate::config::Config;
-use crate::model::{Output, Record, RecordId, Revision, Time};
+use crate::model::{Output, Record, RecordId, Revision, Text, Time};
 use crate::mqtt::Interest;
 use crate::pipeline::{Components, Pipeline, Program};
 use crate::sandbox::Sandbox;
@@ -20,11 +20,20 @@ pub struct Machine {
     running: Option<(Revision, Pipeline)>,
     /// The topics that configurations so far have asked for.
     interest: Option<Interest>,
+    /// The rules that the last change of configuration started afresh.
+    pub afresh: Vec<Text>,
 }
 
 impl Machine {
     pub fn new(folder: Folder, sandbox: Sandbox, prepared: (Revision, Program)) -> Self {
-        Self { folder, sandbox, prepared: Some(prepared), running: None, interest: None }
+        Self {
+            folder,
+            sandbox,
+            prepared: Some(prepared),
+            running: None,
+            interest: None,
+            afresh: Vec::new(),
+        }
     }
 
     pub fn sandbox(&self) -> &Sandbox {
@@ -77,7 +86,7 @@ impl Machine {
         };
         let pipeline = match self.running.take() {
             Some((_, mut pipeline)) => {
-                pipeline.configure(at, program);
+                self.afresh = pipeline.configure(at, program);
                 pipeline
             }
             None => Pipeline::new(program, Some(at)),

@@ -29,7 +29,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use anyhow::{anyhow, ensure};
+use anyhow::{anyhow, bail, ensure};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::watch;
 use tracing::{info, warn};
@@ -45,7 +45,7 @@ use self::outbox::Outbox;
 use self::own_alerts::OwnAlerts;
 use self::runner::{Bell, Runner};
 use self::status::Status;
-use crate::config::{Config, Connection, Stability, SyncPolicy};
+use crate::config::{Config, ConfigError, Connection, Stability, SyncPolicy};
 use crate::model::{Digest, Document, RecordId, Revision, Text};
 use crate::mqtt::{Broker, Interest};
 use crate::pipeline::{Components, Pipeline, Program};
@@ -194,16 +194,23 @@ impl Gateway {
         runner.catch_up()?;
         *interest = runner.machine.with_history(interest.clone());
         intake.resume(runner.machine.pipeline().and_then(Pipeline::clock));
-        if runner.machine.revision() != Some(&revision) {
-            if runner.machine.revision().is_some() {
-                info!("the configuration has changed");
+        match runner.machine.revision() {
+            Some(last) if *last == revision => return Ok(()),
+            // A forgotten flag must not clear every alert of the site.
+            Some(last) if revision.documents.is_empty() && !last.documents.is_empty() => {
+                bail!(ConfigError::new(format!(
+                    "this gateway last ran with {}; give --config, with an empty file if it is to have no rules",
+                    last.documents[0].name
+                )));
             }
-            intake.configure(revision.clone())?;
-            runner.catch_up()?;
-            ensure!(
-                runner.machine.revision() == Some(&revision),
-                "the configuration does not start"
-            );
+            Some(_) => info!("the configuration has changed"),
+            None => {}
+        }
+        intake.configure(revision.clone())?;
+        runner.catch_up()?;
+        ensure!(runner.machine.revision() == Some(&revision), "the configuration does not start");
+        for rule in &runner.machine.afresh {
+            warn!("rules.{rule} has changed, and starts without what it was waiting for");
         }
         Ok(())
     }

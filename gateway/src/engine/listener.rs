@@ -1,5 +1,7 @@
 //! Which events a rule or filter gets, and what it is told of each.
 
+use std::cell::Cell;
+
 use weir_expr::{Dialect, Expr, Scope, Selector, SyntaxError, TypePattern, pack};
 
 use super::slice::{Flowing, Slice};
@@ -18,6 +20,8 @@ pub struct Listener {
     hears_late: u64,
     keying: Keying,
     values: Vec<Expr>,
+    /// Whether any event had a key, once there has been one.
+    any_keyed: Cell<Option<bool>>,
 }
 
 #[derive(Debug)]
@@ -65,6 +69,7 @@ impl Listener {
                 .unwrap_or_default()
                 .to_vec(),
             hears_late,
+            any_keyed: Cell::new(None),
             keying: uses.by.clone().map_or(Keying::Default(key), Keying::By),
             values: values
                 .iter()
@@ -115,7 +120,13 @@ impl Listener {
         self.write_key(flowing, scope, &mut bytes).map(|()| Key::from_bytes(&bytes))
     }
 
+    /// Whether it has had events, and none of them had a key.
+    pub fn is_keyless(&self) -> bool {
+        self.any_keyed.get() == Some(false)
+    }
+
     fn write_key(&self, flowing: &Flowing, scope: &dyn Scope, out: &mut Vec<u8>) -> Option<()> {
+        self.any_keyed.update(|keyed| keyed.or(Some(false)));
         let event = &flowing.event;
         let part = |expr: &Expr| Some(expr.eval(scope)).filter(|part| !part.is_null());
         let key = match &self.keying {
@@ -134,6 +145,7 @@ impl Listener {
             Value::List(_) | Value::Map(_) => out.extend_from_slice(Key::new(&key).as_bytes()),
             plain => pack::write_value(&plain, out),
         }
+        self.any_keyed.set(Some(true));
         Some(())
     }
 

@@ -83,17 +83,18 @@ impl Engine {
     }
 
     /// Takes over from the engine of an earlier configuration. A rule that is not touched keeps its
-    /// state, and an alert that nothing could clear any more is cleared.
-    pub fn succeed(&mut self, mut old: Self, outputs: &mut Vec<Output>) {
+    /// state, and an alert that nothing could clear any more is cleared. Returns the rules that
+    /// start afresh.
+    pub fn succeed(&mut self, mut old: Self, outputs: &mut Vec<Output>) -> Vec<Text> {
         let site_changed = self.shared.site != old.shared.site;
         self.filters.iter_mut().for_each(|filter| filter.succeed(&mut old.filters));
         let mut by_name: BTreeMap<_, _> =
             old.rules.list.into_iter().map(|rule| (rule.reporter.name.clone(), rule)).collect();
-        for rule in &mut self.rules.list {
-            if let Some(old) = by_name.get_mut(&rule.reporter.name) {
-                rule.succeed(old, site_changed);
-            }
-        }
+        let afresh = self.rules.list.iter_mut().filter_map(|rule| {
+            let name = rule.reporter.name.clone();
+            rule.succeed(by_name.get_mut(&name)?, site_changed).then_some(name)
+        });
+        let afresh = afresh.collect();
         (self.shared.contexts, self.shared.ids, self.shared.order) =
             (old.shared.contexts, old.shared.ids, old.shared.order);
         (self.through, self.early) = (old.through, old.early);
@@ -106,6 +107,7 @@ impl Engine {
         }
         slice.finish(outputs);
         self.start(now);
+        afresh
     }
 
     /// The first time at which there is something to do, though no event comes.
@@ -126,6 +128,11 @@ impl Engine {
     pub fn is_off(&self, name: &str) -> bool {
         self.filters.iter().any(|filter| filter.is_off(name))
             || self.rules.list.iter().any(|rule| rule.is_off(name))
+    }
+
+    /// The rules that have selected events, and skipped every one for a null in its key.
+    pub fn keyless(&self) -> impl Iterator<Item = &Text> {
+        self.rules.list.iter().filter(|rule| rule.is_keyless()).map(|rule| &rule.reporter.name)
     }
 
     /// The latest `context.*` event of each value, in no order.

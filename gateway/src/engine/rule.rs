@@ -210,8 +210,14 @@ impl Rule {
         self.caller.as_ref().is_some_and(|caller| caller.is_off(name))
     }
 
-    /// Takes over what it can from the rule of its name in an earlier configuration.
-    pub(super) fn succeed(&mut self, old: &mut Self, site_changed: bool) {
+    /// Whether it has selected events, and skipped every one for a null in its key.
+    pub(super) fn is_keyless(&self) -> bool {
+        self.listener.is_keyless()
+    }
+
+    /// Takes over what it can from the rule of its name in an earlier configuration, and says
+    /// whether that had state which is lost.
+    pub(super) fn succeed(&mut self, old: &mut Self, site_changed: bool) -> bool {
         let same_state = self.definition == old.definition
             && match (&mut self.caller, &mut old.caller) {
                 (Some(new), Some(old)) => new.succeed(old),
@@ -222,6 +228,7 @@ impl Rule {
         }
         let same_keys = self.definition.get("by") == old.definition.get("by");
         self.reporter.succeed(&mut old.reporter, same_state, same_keys);
+        !same_state && old.caller.is_some()
     }
 
     /// Puts an event of the slice in the inbox if it may concern the rule, and says whether it did.

@@ -1,5 +1,7 @@
 //! One line of a recording: events, or an MQTT message as `mosquitto_sub -F %j` or `%J` writes it.
 
+use std::borrow::Cow;
+
 use jiff::tz::TimeZone;
 
 use super::{Draft, json, payload, read_time, too_large};
@@ -25,7 +27,13 @@ pub fn read_line(
 ) {
     let text = payload::text(bytes);
     let mut hand_over = |draft: Result<&mut Draft, String>| {
-        take(draft.and_then(|draft| finish(draft, bytes.len(), zone, near)))
+        let mut line = draft.and_then(|draft| finish(draft, bytes.len(), zone, near));
+        if let (Ok(Line::Capture(message)), Cow::Owned(_)) = (&mut line, &text)
+            && let Some(payload) = raw_payload(bytes)
+        {
+            message.payload = payload.into();
+        }
+        take(line);
     };
     match text.as_bytes().first() {
         None => {}
@@ -43,6 +51,14 @@ pub fn read_line(
             hand_over(read.map(|()| &mut draft).map_err(|error| error.to_string()));
         }
     }
+}
+
+/// The payload of a capture that is not UTF-8. `mosquitto_sub` writes the bytes of CBOR as they
+/// are, and reading each as one character keeps them.
+fn raw_payload(line: &[u8]) -> Option<Vec<u8>> {
+    let text: String = line.iter().copied().map(char::from).collect();
+    let payload = json::value(&text).ok()?.member("payload");
+    payload.as_str()?.chars().map(|char| u8::try_from(char).ok()).collect()
 }
 
 #[inline]

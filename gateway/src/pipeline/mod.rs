@@ -76,15 +76,15 @@ impl Pipeline {
     }
 
     /// Puts another configuration in force when the clock reads `at`. Rules that it does not
-    /// touch keep their state.
-    pub fn configure(&mut self, at: Time, program: Program) {
+    /// touch keep their state. Returns those that start afresh.
+    pub fn configure(&mut self, at: Time, program: Program) -> Vec<Text> {
         self.window.tick(at);
         self.catch_up();
         self.window.set_length(program.stability.window);
         self.window.tick(at);
         self.ingest.configure(program.readers);
         let old = std::mem::replace(&mut self.engine, program.engine);
-        self.engine.succeed(old, &mut self.outputs);
+        self.engine.succeed(old, &mut self.outputs)
     }
 
     /// Takes a record. For [`Record::Configure`], whose plugins must be fetched and compiled,
@@ -273,6 +273,11 @@ impl Pipeline {
     /// Whether a rule or filter, named as in `rules.overheat`, has been switched off for its faults.
     pub fn is_off(&self, name: &str) -> bool {
         self.engine.is_off(name)
+    }
+
+    /// The rules that have selected events, and skipped every one for a null in its key.
+    pub fn keyless(&self) -> impl Iterator<Item = &Text> {
+        self.engine.keyless()
     }
 
     /// The latest `context.*` event of each value as of the last drain, in no order.

@@ -19,6 +19,18 @@ fn a_wrong_configuration_is_refused_before_anything_is_touched() {
 }
 
 #[test]
+fn a_forgotten_config_flag_clears_no_alert() {
+    let mut site = Site::new(Kind::Embedded);
+    let (gateway, mut client) = site.start(SMOKE);
+    client.send(json!({"type": "smoke", "zone": "lab"}));
+    client.next("alerts/smoke");
+    gateway.stop(Signal::TERM);
+    let (status, log) = Process::start(&mut site.weir("run --listen 0")).end();
+    assert!(status == Some(2) && log.contains("last ran with weir.toml"), "{log}");
+    assert_eq!(site.alerts("list --active").len(), 1);
+}
+
+#[test]
 fn a_port_or_a_folder_in_use_is_named_with_what_to_do() {
     let site = Site::new(Kind::Embedded);
     let mut first = Process::start(&mut site.weir("run --listen 127.0.0.1:0"));

@@ -100,3 +100,16 @@ fn the_alerts_of_a_removed_rule_are_cleared() {
     assert_eq!(client.next("alerts/smoke")["type"], "alert.cleared");
     assert_eq!(site.alerts("list --active").len(), 0);
 }
+
+#[test]
+fn a_rule_that_loses_its_state_to_an_edit_is_named() {
+    let config = |limit: u8| {
+        format!(
+            "rules.hot = {{ match = 'first t(value > {limit})', emit = 'hot' }}\nrules.same = {{ match = 'first a', emit = 'b' }}"
+        )
+    };
+    let mut site = Site::new(Kind::Embedded);
+    site.start(&config(35)).0.stop(Signal::TERM);
+    let log = site.start(&config(36)).0.stop(Signal::TERM);
+    assert!(log.contains("rules.hot has changed") && !log.contains("rules.same"), "{log}");
+}

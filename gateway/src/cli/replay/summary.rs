@@ -51,6 +51,9 @@ impl Summary {
     pub fn new(pipeline: &Pipeline, tally: Tally) -> Self {
         let (Counts { events, late, rejected, duplicates, .. }, delays) =
             (pipeline.counts(), pipeline.delays());
+        let keyless = pipeline.keyless().map(|rule| {
+            format!("rules.{rule}: every event that it selected was skipped for a null in its key; see `by`")
+        });
         let mean_wait_ms = (delays.mean_wait() * 1e6).round() / 1e3;
         Self {
             events,
@@ -59,8 +62,10 @@ impl Summary {
             duplicates,
             outputs: tally.outputs,
             mean_wait_ms,
-            warnings: tally.troubles.values().cloned().collect(),
-            window_needed: delays.longest_late,
+            warnings: tally.troubles.values().cloned().chain(keyless).collect(),
+            window_needed: delays
+                .longest_late
+                .map(|delay| Duration::from_millis(delay.micros().saturating_add(999) / 1_000)),
             tally,
         }
     }
@@ -75,7 +80,7 @@ impl Summary {
         self.late + self.rejected + self.duplicates == 0 && self.warnings.is_empty()
     }
 
-    /// What a gateway would have raised its own alerts for.
+    /// The troubles that were no one line's fault.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }

@@ -17,15 +17,19 @@ use trial::Bench;
 #[derive(clap::Args)]
 pub struct Args {
     /// A TOML file, or a folder of them
-    #[arg(env = "WEIR_CONFIG")]
-    path: PathBuf,
+    #[arg(required_unless_present = "config")]
+    path: Option<PathBuf>,
+    /// The same, as other commands take it
+    #[arg(long, env = "WEIR_CONFIG", value_name = "PATH")]
+    config: Option<PathBuf>,
     /// Only the tests whose name has this text
     #[arg(long, value_name = "TEXT")]
     name: Option<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let (documents, sandbox) = (config::read(&args.path)?, Sandbox::new()?);
+    let path = args.path.or(args.config).unwrap_or_default();
+    let (documents, sandbox) = (config::read(&path)?, Sandbox::new()?);
     let mut config = Config::parse(&documents)?;
     let mut tests = std::mem::take(&mut config.tests);
     tests.retain(|test| test.name.contains(args.name.as_deref().unwrap_or_default()));
@@ -33,7 +37,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     usual.program(None)?.warnings.iter().for_each(|warning| tell(warning.as_warning()));
     if tests.is_empty() {
         let named = args.name.map(|name| format!(" whose name has {name:?}")).unwrap_or_default();
-        anyhow::bail!("{} has no [[tests]]{named}", args.path.display());
+        anyhow::bail!("{} has no [[tests]]{named}", path.display());
     }
 
     let (mut out, mut failed) = (io::stdout().lock(), 0);
