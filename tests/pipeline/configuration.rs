@@ -16,7 +16,7 @@ fn each_fault_is_named_with_its_line() {
         ("[stability]\nwindow = '-2s'", "not negative", 2),
         ("[site]\ntimezone = 'Europe/Roma'", r#"did you mean "Europe/Rome"?"#, 2),
         ("[gateway]\nname = 'a/b'", "goes into topics", 2),
-        ("[zones.a]\nparent = 'b'\n[zones.b]\nparent = 'a'", "its own ancestor", 2),
+        ("[zones.a]\nparent = 'b'\n[zones.b]\nparent = 'a'", "its own ancestor", 4),
         (
             "[subjects.a]\ntags = ['E2']\n[subjects.b]\ntags = ['E2']",
             r#"the tag "E2" already belongs to a"#,

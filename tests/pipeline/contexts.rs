@@ -93,3 +93,28 @@ fn past_the_limit_the_oldest_value_is_forgotten_from_then_on() {
     assert_eq!(story.pipeline.contexts().count(), 2);
     assert_each_holds(&story.notices(), &["rules.set: its context has too many keys"]);
 }
+
+#[test]
+fn a_late_event_reads_the_context_of_its_own_time_while_that_is_remembered() {
+    let alarm = "[rules.alarm]\nmatch = \"door(context('armed'))\"\nemit = 'intruder'";
+    let mut story = Story::new(&format!("[stability]\nremember = '1m'\n{ARMING}\n{alarm}"));
+    story.event(5.0, "arm", json!({})).event(11.0, "disarm", json!({}));
+    for (at, received) in [(4.0, 20.0), (10.0, 20.0), (12.0, 20.0), (9.0, 100.0)] {
+        story.delayed(at, received, "door", json!({}));
+    }
+    assert_eq!(story.told(&["/late"])[2..], ["10 intruder true"]);
+}
+
+#[test]
+fn a_late_end_takes_back_what_its_rule_said_at_a_deadline_after_it() {
+    let mut story = Story::new(
+        "[rules.warm]\nmatch = 't(value > 8) for 10s'\nemit = 'warm'\nemit_end = 'cold'
+         context = { name = 'warm', otherwise = false }
+         [rules.above]\nmatch = 'warm'\nalert = { clear = 'cold' }",
+    );
+    story.event(0.0, "t", json!({"value": 9})).delayed(9.0, 13.0, "t", json!({"value": 0}));
+    assert_eq!(
+        story.told(&["/data/value"])[3..],
+        ["9 cold", "9 context.warm false", "9 alert.cleared"]
+    );
+}

@@ -107,6 +107,12 @@ impl Outputs {
             .collect()
     }
 
+    /// The key that makes something of a report's end, if it has one.
+    pub fn at_end(&self) -> Option<&'static str> {
+        let otherwise = self.context.as_ref().and_then(|context| context.otherwise.as_ref());
+        self.emit_end.as_ref().map(|_| "emit_end").or(otherwise.map(|_| "otherwise"))
+    }
+
     /// The selectors that clear its alert.
     pub fn clear(&self) -> &[Selector] {
         self.alert.as_ref().map_or(&[], |alert| &alert.clear)

@@ -26,7 +26,7 @@ pub struct Alerts {
     has_clear: bool,
     shadow: bool,
     limit: usize,
-    active: HashMap<Key, Active>,
+    active: HashMap<Key, Box<Active>>,
     /// By time, and then in the order of the reports that set them.
     expiries: BTreeMap<(Time, u64), Key>,
     /// In the order of their latest reports.
@@ -44,8 +44,8 @@ struct Active {
     latest: (Time, u64),
     /// The time of its latest report that has no end.
     latest_moment: Option<Time>,
-    /// The time of the latest event behind any of its reports.
-    evidence: Time,
+    /// The time of the latest event behind any of its reports, and the rule that made that event.
+    evidence: (Time, Option<Text>),
     /// The end of a report is still to come.
     open: bool,
 }
@@ -83,7 +83,7 @@ impl Alerts {
             let can_clear = |active: &Active| {
                 same_state || (self.has_clear && same_keys) || self.expiry(active).is_some()
             };
-            if old.active.get(&key).is_some_and(can_clear)
+            if old.active.get(&key).is_some_and(|active| can_clear(active))
                 && let Some(active) = old.take(&key)
             {
                 self.put(active);
@@ -106,7 +106,9 @@ impl Alerts {
         self.reports += 1;
         active.alert.count += 1;
         active.latest = (active.latest.0.max(time), self.reports);
-        active.evidence = active.evidence.max(blank.causes.last().map_or(time, |cause| cause.time));
+        let evidence =
+            blank.causes.last().map_or((time, None), |cause| (cause.time, cause.rule().cloned()));
+        active.evidence = evidence.max(active.evidence);
         match kind {
             ReportKind::Begin => active.open = true,
             _ => active.latest_moment = active.latest_moment.max(Some(time)),
@@ -147,9 +149,13 @@ impl Alerts {
         }
     }
 
-    /// An event met `clear`. A late one says nothing against newer evidence.
+    /// An event met `clear`. A late one says nothing against newer evidence, unless it comes from
+    /// the rule that gave that evidence, which has weighed the two.
     pub fn clear_by(&mut self, key: &Key, event: &Arc<Event>, rank: u32, slice: &mut Slice) {
-        if self.active.get(key).is_some_and(|active| active.evidence <= event.time)
+        let stands = |(time, rule): &(Time, Option<Text>)| {
+            *time > event.time && (rule.is_none() || rule.as_ref() != event.rule())
+        };
+        if self.active.get(key).is_some_and(|active| !stands(&active.evidence))
             && let Some(active) = self.take(key)
         {
             clear(active, event.time, Some(event), rank, slice);
@@ -204,7 +210,7 @@ impl Alerts {
             alert,
             first,
             latest_moment: None,
-            evidence: Time::MIN,
+            evidence: (Time::MIN, None),
             open: false,
         }
     }
@@ -222,11 +228,11 @@ impl Alerts {
         let key = active.alert.key.clone();
         self.expiries.extend(self.expiry(&active).map(|expiry| (expiry, key.clone())));
         self.by_age.insert(active.latest.1, key.clone());
-        self.active.insert(key, active);
+        self.active.insert(key, Box::new(active));
     }
 
     fn take(&mut self, key: &Key) -> Option<Active> {
-        let active = self.active.remove(key)?;
+        let active = *self.active.remove(key)?;
         self.expiry(&active).and_then(|expiry| self.expiries.remove(&expiry));
         self.by_age.remove(&active.latest.1);
         Some(active)

@@ -17,6 +17,8 @@ pub struct Caller {
     /// None once it is switched off.
     plugin: Option<Guarded<PatternNeeds, Progress>>,
     declared: Declared,
+    /// How many inputs it is given at once.
+    pub batch_len: usize,
     /// When it next has something to do.
     pub deadline: Option<Time>,
 }
@@ -52,7 +54,13 @@ struct Failed {
 
 impl Caller {
     pub fn new(name: Text, plugin: Guarded<PatternNeeds, Progress>, declared: Declared) -> Self {
-        Self { name, plugin: Some(plugin), declared, deadline: None }
+        Self {
+            name,
+            plugin: Some(plugin),
+            declared,
+            batch_len: Batch::MOST_ENTRIES,
+            deadline: None,
+        }
     }
 
     pub fn is_off(&self, name: &str) -> bool {
@@ -98,11 +106,15 @@ impl Caller {
         if self.is_lost() {
             self.restart(fault, rest.entries.first().map_or(rest.through, before), slice);
         }
+        // If no one input is to blame, they were too much for one call.
+        let usual_len = self.batch_len;
+        self.batch_len = (rest.entries.len() / 4).clamp(1, usual_len);
         for (index, entry) in rest.entries.iter().enumerate() {
             self.move_to(before(entry), slice, harvest);
             let single = rest.part(index..index + 1, before(entry));
             if let Err(Failed { fault, .. }) = self.complete(single, first + index, slice, harvest)
             {
+                self.batch_len = usual_len;
                 self.blame(fault, entry.place.time, "it goes on without that event", slice);
             }
         }
@@ -170,7 +182,7 @@ impl Caller {
                 }
             };
             let progress = plugin
-                .feed(batch, &slice.shared.contexts, check)
+                .feed(batch, slice.context_reader(), check)
                 .map_err(|(rest, fault)| Failed { rest, first, fault })?;
             self.deadline = progress.deadline;
             harvest.floor = floor;

@@ -71,7 +71,9 @@ impl Filter {
                 batch.through = if slice.in_order() { flowing.place.time } else { slice.through };
                 judged.push(index);
             }
-            if batch.is_full() || (index + 1 == slice.events.len() && !judged.is_empty()) {
+            if batch.is_full(Batch::MOST_ENTRIES)
+                || (index + 1 == slice.events.len() && !judged.is_empty())
+            {
                 for (index, verdict) in
                     judged.drain(..).zip(self.judge(std::mem::take(&mut batch), slice))
                 {
@@ -107,7 +109,7 @@ impl Filter {
                 Err(Fault("it did not give one verdict for each input".to_owned()))
             }
         };
-        let (verdicts, fault) = match plugin.feed(batch, &slice.shared.contexts, one_each) {
+        let (verdicts, fault) = match plugin.feed(batch, slice.context_reader(), one_each) {
             Ok(verdicts) => (verdicts, plugin.tidy().err().map(|fault| (fault, UNSAVED))),
             Err((batch, _)) if batch.entries.len() > 1 => {
                 let singly = batch

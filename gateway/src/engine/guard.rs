@@ -3,11 +3,9 @@
 //! A trap spoils an instance. So a guard keeps the plugin's last saved state and the batches that
 //! it has had since, and from those builds a new instance that stands where the old one did.
 
-use std::sync::Arc;
-
 use crate::config::{Checked, PluginUse};
 use crate::model::plugin::{Fault, Running, SavedState, StartError, Starter};
-use crate::model::{Batch, ContextReader, Contexts, Value};
+use crate::model::{Batch, ContextReader, Value};
 
 /// The state is saved again when the batches since take this many times its size, so that saving
 /// costs a small part of what feeding does.
@@ -67,10 +65,9 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
     pub fn feed(
         &mut self,
         batch: Batch,
-        contexts: &Arc<Contexts>,
+        mut reader: ContextReader,
         check: impl FnOnce(&Batch, &Outcome) -> Result<(), Fault>,
     ) -> Result<Outcome, (Batch, Fault)> {
-        let mut reader = ContextReader::new(contexts);
         let fed = self.with_running(|running| {
             running
                 .feed(&batch, &mut reader)

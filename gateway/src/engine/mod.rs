@@ -39,6 +39,8 @@ pub struct Engine {
     through: Time,
     /// The rules start with the first event that is on time, and it has not come.
     unstarted: bool,
+    /// How long the past is kept for late events.
+    late_span: Duration,
     /// What immediate rules made ahead of the watermark.
     early: BTreeMap<StreamPlace, Flowing>,
 }
@@ -48,6 +50,7 @@ impl Engine {
     pub fn new(
         gateway: Text,
         site: Arc<SiteModel>,
+        late_span: Duration,
         filters: Vec<Filter>,
         rules: Vec<Started>,
         warnings: &mut Vec<ConfigError>,
@@ -67,6 +70,7 @@ impl Engine {
             rules: Rules::new(rules, warnings)?,
             through: Time::MIN,
             unstarted: true,
+            late_span,
             early: BTreeMap::new(),
         })
     }
@@ -74,6 +78,8 @@ impl Engine {
     /// Starts the rules that have not started, at a time that the engine has not passed.
     pub fn start(&mut self, time: Time) {
         self.unstarted = false;
+        let read = self.rules.list.iter().flat_map(|rule| &rule.contexts);
+        Arc::make_mut(&mut self.shared.contexts).keep_past(read, self.late_span);
         for index in 0..self.rules.list.len() {
             if let Some((_, when)) = &mut self.rules.list[index].news {
                 when.get_or_insert(time);

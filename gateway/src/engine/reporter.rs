@@ -5,13 +5,13 @@ use std::sync::Arc;
 use weir_expr::{Field, Fields, Schedule, Scope, Site, Template};
 
 use super::alerts::Alerts;
-use super::rule::context_type;
 use super::slice::{ContextWrite, Flowing, Shared, Slice};
 use super::template_scope::TemplateScope;
 use crate::config::{Limits, Outputs};
-use crate::model::plugin::{OwnContext, Report, ReportKind};
+use crate::model::plugin::{OwnContext, PatternNeeds, Report, ReportKind};
 use crate::model::{
     Event, Key, Map, Notice, Origin, Position, Recent, Reminder, StreamPlace, Text, Time, Value,
+    context_type,
 };
 
 /// Of more causes than this, an output lists the first and the last half.
@@ -78,6 +78,8 @@ pub struct Reporter {
     pub alerts: Alerts,
     during: Option<Schedule>,
     limits: Limits,
+    /// An end makes more than the clearing of an alert, and so needs its report.
+    ends_in_outputs: bool,
     /// The latest report of each key whose end is still to come.
     begun: Recent<Key, Box<Filled>>,
     /// The moment of the latest report, and how many there were at it.
@@ -90,16 +92,20 @@ impl Reporter {
         name: Text,
         outputs: Outputs,
         during: Option<Schedule>,
-        names: Vec<Text>,
+        needs: &PatternNeeds,
         limits: Limits,
     ) -> Self {
+        let ends_in_outputs = outputs.at_end().is_some()
+            || !needs.emits.is_empty()
+            || !needs.sets_contexts.is_empty();
         let alerts = Alerts::new(&outputs, limits.keys as usize);
         let begun = Recent::new(limits.keys as usize);
         Self {
             name,
             rank: 0,
             outputs,
-            names,
+            names: needs.names.clone(),
+            ends_in_outputs,
             alerts,
             during,
             limits,
@@ -147,8 +153,9 @@ impl Reporter {
         if let Some(message) = &filled.message {
             self.alerts.report(&report.key, report.kind, &filled.blank, message, self.rank, slice);
         }
-        if report.kind == ReportKind::Begin {
-            self.begun.insert(report.key, filled.into());
+        if report.kind == ReportKind::Begin && self.ends_in_outputs {
+            let blank = Blank { causes: [].into(), ..filled.blank };
+            self.begun.insert(report.key, Box::new(Filled { blank, ..filled }));
         }
     }
 

@@ -7,7 +7,8 @@ use weir_expr::{Fields, Scope, Site};
 use super::ids::Ids;
 use crate::config::SiteModel;
 use crate::model::{
-    Contexts, Derived, Event, Input, Key, Marks, Notice, Output, StreamPlace, Text, Time, Value,
+    ContextReader, Contexts, Derived, Event, Input, Key, Marks, Notice, Output, Setting,
+    StreamPlace, Text, Time, Value,
 };
 
 /// How the events of a slice stand to the watermark.
@@ -121,6 +122,12 @@ impl<'a> Slice<'a> {
         self.timing == Timing::InOrder
     }
 
+    /// What a plugin may read of the contexts during one call.
+    pub fn context_reader(&self) -> ContextReader {
+        let present = if self.in_order() { Time::MIN } else { self.through };
+        ContextReader::new(&self.shared.contexts, StreamPlace::deadline(present))
+    }
+
     pub fn marks(&self, flowing: &Flowing) -> Marks {
         Marks {
             late: self.timing == Timing::Late,
@@ -173,7 +180,9 @@ impl<'a> Slice<'a> {
             let name = if shadow { format!("{name} of {rule}").into() } else { name };
             let (slot, in_order) = (Key::new(&key), self.in_order());
             let contexts = Arc::make_mut(&mut self.shared.contexts);
-            let previous = contexts.set(&name, &slot, value.clone(), place, in_order);
+            let evidence = causes.last().map_or(place.time, |cause| cause.time);
+            let setting = Setting { rule: rule.clone(), place, evidence };
+            let previous = contexts.set(&name, &slot, value.clone(), setting, in_order);
             if let Some(previous) = previous {
                 let thing = if key.is_null() { Key::all() } else { slot.clone() };
                 event.data =

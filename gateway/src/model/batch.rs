@@ -90,9 +90,12 @@ pub struct Batch {
 }
 
 impl Batch {
-    /// A full batch has spread the cost of its call, and still fits in a processor's cache.
-    pub fn is_full(&self) -> bool {
-        self.entries.len() >= 256 || self.bytes.len() >= 256 << 10
+    /// So many have spread the cost of a call, and still fit in a processor's cache.
+    pub const MOST_ENTRIES: usize = 256;
+
+    /// Whether it has this many entries, or as many bytes as one call should carry.
+    pub fn is_full(&self, entries: usize) -> bool {
+        self.entries.len() >= entries || self.bytes.len() >= 256 << 10
     }
 
     /// Roughly how much memory it takes.

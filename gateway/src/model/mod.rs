@@ -13,7 +13,7 @@ pub mod topic;
 
 pub use alert::{Alert, Severity};
 pub use batch::{Batch, Entry, EntryKind, Input, Marks, Span, StreamPlace};
-pub use context::{ContextReader, Contexts};
+pub use context::{ContextReader, Contexts, Setting};
 pub use notice::{Notice, Reminder};
 pub use output::{AlertChange, Counts, Derived, Output, Rejection};
 pub use recent::Recent;
@@ -31,4 +31,9 @@ pub fn event_id(hash: u128) -> Text {
     let digits: [u8; 20] =
         std::array::from_fn(|index| b"0123456789abcdef"[(hash >> (4 * index)) as usize & 15]);
     Text::new_inline(str::from_utf8(&digits).unwrap_or_default())
+}
+
+/// The type of the events that announce a context's changes.
+pub fn context_type(name: &Text) -> Text {
+    format!("context.{name}").into()
 }

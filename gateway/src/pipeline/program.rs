@@ -127,7 +127,14 @@ impl Program {
         let filters = filters.into_iter().map(start_filter).collect::<Checked<_>>()?;
         let rules = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
         Ok(Self {
-            engine: Engine::new(gateway.clone(), site.clone(), filters, rules, &mut warnings)?,
+            engine: Engine::new(
+                gateway.clone(),
+                site.clone(),
+                stability.remember,
+                filters,
+                rules,
+                &mut warnings,
+            )?,
             readers: Readers::new(&gateway, sources, site, stability),
             stability,
             warnings,

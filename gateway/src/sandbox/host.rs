@@ -25,8 +25,8 @@ pub struct Host {
     pub places: Vec<StreamPlace>,
     pub memory_cap: u64,
     memory_used: u64,
-    /// How many epochs the call in hand has run in.
-    pub epochs: i64,
+    /// How many more epochs the call in hand may run in.
+    pub epochs_left: i64,
     logged: (std::time::Instant, u32),
 }
 
@@ -39,7 +39,7 @@ impl Host {
             places: Vec::new(),
             memory_cap: setup.limits.memory,
             memory_used: 0,
-            epochs: 0,
+            epochs_left: 0,
             logged: (std::time::Instant::now(), 0),
         }
     }
@@ -48,8 +48,8 @@ impl Host {
         self.memory_used = self.memory_used.saturating_add(bytes as u64);
         if self.memory_used > self.memory_cap {
             wasmtime::bail!(
-                "it needs more than its {} MiB of memory (limits.memory)",
-                self.memory_cap >> 20
+                "it needs more than its {} KiB of memory (limits.memory)",
+                self.memory_cap >> 10
             );
         }
         Ok(true)

@@ -9,7 +9,11 @@ use crate::model::plugin::{Fault, SavedState};
 use crate::model::{Batch, ContextReader};
 
 /// The store of one rule or filter.
-pub struct Instance(Store<Host>);
+pub struct Instance {
+    store: Store<Host>,
+    /// The time limit, in epochs.
+    epochs: i64,
+}
 
 impl Instance {
     pub fn new(engine: &Engine, setup: &Setup) -> Self {
@@ -19,13 +23,13 @@ impl Instance {
         // Counting the epochs in which the call was seen running, rather than the time that has
         // passed, does not blame a plugin for a suspended or swapping machine.
         store.epoch_deadline_callback(move |mut store| {
-            store.data_mut().epochs += 1;
-            if store.data().epochs > 1 + limit.micros() / EPOCH.micros() {
+            store.data_mut().epochs_left -= 1;
+            if store.data().epochs_left < 0 {
                 wasmtime::bail!("it ran for longer than {limit} (limits.time)");
             }
             Ok(UpdateDeadline::Continue(1))
         });
-        Self(store)
+        Self { store, epochs: 1 + limit.micros() / EPOCH.micros() }
     }
 
     /// Makes one call under the time limit.
@@ -33,9 +37,17 @@ impl Instance {
         &mut self,
         call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        self.0.data_mut().epochs = 0;
-        self.0.set_epoch_deadline(1);
-        call(&mut self.0).map_err(|error| {
+        self.call_within(self.epochs, call)
+    }
+
+    fn call_within<T>(
+        &mut self,
+        epochs: i64,
+        call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<T, Fault> {
+        self.store.data_mut().epochs_left = epochs;
+        self.store.set_epoch_deadline(1);
+        call(&mut self.store).map_err(|error| {
             Fault(match error.downcast_ref::<Trap>() {
                 Some(Trap::UnreachableCodeReached) => "it trapped, as a panic does".to_owned(),
                 _ => error.root_cause().to_string(),
@@ -50,12 +62,14 @@ impl Instance {
         contexts: &mut ContextReader,
         call: impl FnOnce(&mut Store<Host>, &types::Batch) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        let host = self.0.data_mut();
+        // A call that only just kept to the limit must not fail when it is made again.
+        let epochs = if contexts.repeats() { 10 * self.epochs } else { self.epochs };
+        let host = self.store.data_mut();
         host.places.clear();
         host.places.extend(batch.entries.iter().map(|entry| entry.place));
         host.contexts = std::mem::take(contexts);
-        let result = self.call(|store| call(store, &wit::batch(batch)));
-        *contexts = std::mem::take(&mut self.0.data_mut().contexts);
+        let result = self.call_within(epochs, |store| call(store, &wit::batch(batch)));
+        *contexts = std::mem::take(&mut self.store.data_mut().contexts);
         result
     }
 

@@ -1,20 +1,19 @@
 //! One running rule: the events that reach it, its plugin, and what its reports become.
 
+mod start;
+
 use std::sync::Arc;
 
-use weir_expr::{Dialect, Expr, TypePattern, pack};
+pub use start::Started;
+use weir_expr::{TypePattern, pack};
 
-use super::caller::{Caller, Declared, Harvest};
-use super::depth::Links;
-use super::guard::Guarded;
+use super::caller::{Caller, Harvest};
 use super::listener::{Listener, meets};
 use super::reporter::{Reporter, Trigger};
 use super::slice::{Flowing, Shared, Slice};
-use crate::config::{self, Checked, ConfigError, Place};
-use crate::model::plugin::{Binding, PatternNeeds, Progress, Report, ReportKind, Starter};
+use crate::model::plugin::{Binding, Report, ReportKind};
 use crate::model::{
-    Batch, Duration, Entry, EntryKind, Map, Notice, Reminder, StreamPlace, Text, Time, Value,
-    is_reserved,
+    Batch, Duration, Entry, EntryKind, Map, Notice, Reminder, StreamPlace, Text, Time,
 };
 
 /// A running rule.
@@ -27,6 +26,8 @@ pub struct Rule {
     pub(super) news: Option<(EntryKind, Option<Time>)>,
     /// Its deadline as the engine has it.
     pub(super) scheduled: Option<Time>,
+    /// The contexts that the gateway reads for it, which a late event reads as of its own time.
+    pub(super) contexts: Vec<Text>,
     listener: Listener,
     /// None if the rule is only its selectors.
     caller: Option<Caller>,
@@ -35,8 +36,7 @@ pub struct Rule {
     reads_contexts: bool,
     /// The types of the context events that its plugin watches.
     watches: Vec<Text>,
-    /// All that its plugin's state depends on.
-    definition: Map,
+    definition: start::Definition,
     evictions: Reminder,
 }
 
@@ -48,146 +48,6 @@ pub(super) struct Delivery {
     selectors: u64,
     clears: bool,
     watched: bool,
-}
-
-/// A rule that has started, with what is needed to give it its place among the others.
-pub struct Started {
-    pub(super) rule: Rule,
-    pub(super) links: Links,
-    pub(super) place: Place,
-}
-
-impl Started {
-    /// Starts a rule's plugin, and checks the rule against what that needs.
-    pub fn new(
-        config: config::Rule,
-        starter: Starter<PatternNeeds, Progress>,
-        warnings: &mut Vec<ConfigError>,
-    ) -> Checked<Self> {
-        let config::Rule { name, uses, outputs, during, immediate, accepts_late } = config;
-        let place = uses.settings.place.clone();
-        let (plugin, needs) = Guarded::start(starter, &uses)?;
-        let accepts_late = accepts_late.unwrap_or(needs.accepts_late);
-        let listener = Listener::new(
-            &uses,
-            &needs.selectors,
-            &needs.values,
-            needs.key,
-            accepts_late,
-            Dialect::RULE,
-        )?;
-
-        let clear = outputs.clear().iter().filter_map(|selector| selector.condition.as_ref());
-        let in_selectors: Vec<&Text> =
-            listener.expressions().chain(clear).flat_map(Expr::contexts).collect();
-        let in_templates = outputs.expressions().into_iter().flat_map(Expr::contexts);
-        let read: Vec<Text> = in_selectors
-            .iter()
-            .copied()
-            .chain(in_templates)
-            .chain(&needs.reads_contexts)
-            .map(context_type)
-            .collect();
-        if immediate && !(needs.can_be_immediate && read.is_empty()) {
-            return Err(place.error(
-                "only a `match` of one atom, without `for` or context(), can be immediate",
-            ));
-        }
-        check_outputs(&outputs, &needs, &place, warnings)?;
-
-        let selectors = listener.selectors().chain(listener.narrowing()).chain(outputs.clear());
-        let set = outputs
-            .context
-            .iter()
-            .map(|context| &context.name)
-            .chain(&needs.sets_contexts)
-            .map(context_type);
-        let links = Links {
-            makes: outputs
-                .emit
-                .iter()
-                .chain(&outputs.emit_end)
-                .chain(&needs.emits)
-                .cloned()
-                .chain(set)
-                .filter(|_| !outputs.shadow)
-                .collect(),
-            reads: selectors
-                .map(|selector| selector.kind.clone())
-                .chain(read.into_iter().map(TypePattern::Exact))
-                .collect(),
-        };
-        let mut definition = uses.written;
-        definition.insert(
-            "",
-            Value::from_iter([
-                immediate.into(),
-                accepts_late.into(),
-                Value::from_iter(outputs.aggregates()),
-            ]),
-        );
-        let declared = Declared { emits: needs.emits, contexts: needs.sets_contexts };
-        let rule = Rule {
-            immediate,
-            inbox: Vec::new(),
-            news: (!needs.only_selects).then_some((EntryKind::Start, None)),
-            scheduled: None,
-            caller: (!needs.only_selects)
-                .then(|| Caller::new(format!("rules.{name}").into(), plugin, declared)),
-            accepts_late,
-            reads_contexts: !in_selectors.is_empty(),
-            watches: needs
-                .reads_contexts
-                .iter()
-                .filter(|_| needs.watches_contexts)
-                .map(context_type)
-                .collect(),
-            definition,
-            evictions: Reminder::default(),
-            listener,
-            reporter: Reporter::new(name, outputs, during, needs.names, uses.limits),
-        };
-        Ok(Self { rule, links, place })
-    }
-}
-
-pub(super) fn context_type(name: &Text) -> Text {
-    format!("context.{name}").into()
-}
-
-fn check_outputs(
-    outputs: &config::Outputs,
-    needs: &PatternNeeds,
-    place: &Place,
-    warnings: &mut Vec<ConfigError>,
-) -> Checked<()> {
-    if let Some(odd) =
-        needs.emits.iter().chain(&needs.sets_contexts).find(|name| !TypePattern::is_plain(name))
-    {
-        return Err(place.error(format!("the plugin makes {odd:?}, which is not a dotted name")));
-    }
-    if let Some(reserved) = needs.emits.iter().find(|kind| is_reserved(kind)) {
-        return Err(place.error(format!(
-            "the plugin makes events of the type {reserved:?}, which is the gateway's own"
-        )));
-    }
-    let otherwise = outputs.context.as_ref().is_some_and(|context| context.otherwise.is_some());
-    if !needs.ends && (outputs.emit_end.is_some() || otherwise) {
-        let key = if otherwise { "otherwise" } else { "emit_end" };
-        warnings.push(place.error(format!("{key:?} does nothing, since this rule's reports have no end; those of `first T(…)` have one")));
-    }
-    let silent = outputs.emit.is_none()
-        && outputs.emit_end.is_none()
-        && outputs.context.is_none()
-        && outputs.alert.is_none();
-    if silent && needs.emits.is_empty() && needs.sets_contexts.is_empty() {
-        warnings.push(
-            place.error(
-                "the rule makes nothing of its reports; give it `emit`, `alert` or `context`",
-            ),
-        );
-    }
-    Ok(())
 }
 
 impl Rule {
@@ -226,7 +86,7 @@ impl Rule {
         if same_state && self.caller.is_some() {
             self.news = old.news.or(site_changed.then_some((EntryKind::Site, None)));
         }
-        let same_keys = self.definition.get("by") == old.definition.get("by");
+        let same_keys = self.definition.written.get("by") == old.definition.written.get("by");
         self.reporter.succeed(&mut old.reporter, same_state, same_keys);
         !same_state && old.caller.is_some()
     }
@@ -359,7 +219,7 @@ impl Rule {
             given.push(None);
         }
         for delivery in inbox {
-            if batch.is_full() {
+            if batch.is_full(caller.batch_len) {
                 let next = slice.events[delivery.index].place.time;
                 batch.through =
                     if slice.in_order() { next - Duration::TICK } else { slice.through };
