@@ -74,8 +74,12 @@ impl Cache {
             return Ok(compiled);
         }
         // Gateways that start together compile a component once.
-        let _turn = File::open(&self.folder).inspect(|folder| drop(folder.lock()));
-        read(&path).map_or_else(|| compile().inspect(|compiled| self.keep(&path, compiled)), Ok)
+        let turn = path.with_extension("lock");
+        let _held = File::create(&turn).inspect(|file| drop(file.lock()));
+        let make = || compile().inspect(|compiled| self.keep(&path, compiled));
+        let compiled = read(&path).map_or_else(make, Ok);
+        let _ = fs::remove_file(turn);
+        compiled
     }
 
     fn keep(&self, path: &Path, compiled: &[u8]) {
