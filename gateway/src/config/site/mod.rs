@@ -3,6 +3,7 @@
 mod boxes;
 mod polygon;
 mod shape;
+mod slips;
 #[cfg(test)]
 mod tests;
 mod zones;
@@ -69,6 +70,7 @@ impl SiteModel {
             tables(Section::Devices, DEVICE_KEYS)?,
             tables(Section::Subjects, SUBJECT_KEYS)?,
         );
+        warnings.extend(slips::undeclared_zones(&zones, &devices));
         let zones = Zones::read(zones)?;
         let timezone = site.take("timezone");
         Ok(Self {

@@ -239,3 +239,37 @@ proptest! {
         }
     }
 }
+
+fn warnings(text: &str) -> Vec<String> {
+    let config = Config::parse(&[Document { name: "site.toml".into(), text: text.into() }]);
+    config.unwrap().warnings.iter().map(ToString::to_string).collect()
+}
+
+#[test]
+fn an_undeclared_zone_is_warned_of_once_if_it_is_a_parent_or_nearly_a_declared_one() {
+    let site = "zones.home = {}
+        zones.cold = { parent = 'hmoe', adjacent = ['garden', 'room-2', 'Home'] }
+        zones.room-1.parent = 'campus'
+        devices = { a.zone = 'clod', b.zone = 'clod', c.zone = 'room-12', d.zone = 'cold' }";
+    assert_eq!(
+        warnings(site),
+        [
+            r#"zones.cold.parent: the zone "hmoe" is not declared (did you mean "home"?) at site.toml:2"#,
+            r#"zones.room-1.parent: the zone "campus" is not declared at site.toml:3"#,
+            r#"zones.cold.adjacent: the zone "Home" is not declared (did you mean "home"?) at site.toml:2"#,
+            r#"devices.a.zone: the zone "clod" is not declared (did you mean "cold"?) at site.toml:4"#,
+        ]
+    );
+}
+
+#[test]
+fn a_large_site_has_its_one_slip_found_and_a_flood_of_them_cut_short() {
+    let site = |word: &str| -> String {
+        let zones = (0..5_000).map(|n| format!("zones.room-{n} = {{}}\n"));
+        let devices = (0..50_000).map(|n| format!("devices.d{n}.zone = '{word}-{n}'\n"));
+        zones.chain(devices).chain(["devices.last.zone = 'rom-77'".to_owned()]).collect()
+    };
+    let one = warnings(&site("room"));
+    assert!(matches!(&one[..], [slip] if slip.contains("mean \"room-77\"")), "{one:?}");
+    assert_eq!(warnings(&site("rooom"))[20..], ["more zones than these 20 are not declared"]);
+}
