@@ -75,3 +75,14 @@ fn a_lost_lot_is_explained_through_four_levels_down_to_the_messages() {
     assert_eq!(level[4]["raw"]["topic"], "plant/mill/scanner");
     assert_eq!(level[4]["raw"]["payload"], r#"{"code":"L42-3"}"#);
 }
+
+#[test]
+fn asking_for_a_rule_that_the_history_never_had_brings_up_the_nearest() {
+    let root = root();
+    let replay = "replay --config examples/home examples/home/events.jsonl --data weir-data";
+    Ran::new(&mut root.weir(replay)).printed();
+    let said = |flags| Ran::new(&mut root.weir(&format!("alerts list {flags}"))).stderr;
+    let hint = "No alerts of this rule are in the history (did you mean \"fire\"?).\n";
+    assert_eq!(said("--rule frie"), hint);
+    assert_eq!(said("--rule fire --zone attic"), "No alerts.\n");
+}

@@ -82,6 +82,14 @@ impl Site {
         time.timestamp().to_zoned_datetime(self.timezone.clone())
     }
 
+    /// What to add to the format of times that are shown together: their offset, if the clocks
+    /// changed between them.
+    pub fn offset_format(&self, times: impl IntoIterator<Item = Time>) -> &'static str {
+        let mut offsets = times.into_iter().map(|time| self.timezone.to_offset(time.timestamp()));
+        let first = offsets.next();
+        if offsets.all(|offset| Some(offset) == first) { "" } else { "%:z" }
+    }
+
     /// A time as tables show it.
     pub fn time(&self, time: Time) -> String {
         self.local(time).strftime("%F %T").to_string()

@@ -2,6 +2,8 @@
 
 use std::io::{self, Write};
 
+use weir_expr::did_you_mean;
+
 use super::show;
 use crate::cli::print::{self, Format};
 use crate::cli::site::Site;
@@ -9,6 +11,9 @@ use crate::cli::tell;
 use crate::cli::when::When;
 use crate::model::{Alert, Severity, Text};
 use crate::store::Filter;
+
+/// How many of the newest alerts are searched for the name of a rule that was meant.
+const RECENT: usize = 1_000;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -34,7 +39,7 @@ pub struct Args {
     /// Only those that have not cleared
     #[arg(long)]
     active: bool,
-    /// Only those that nobody has acknowledged
+    /// Only those that nobody has acknowledged, which is all: Weir has no way to acknowledge one
     #[arg(long)]
     unacked: bool,
     /// At most this many; 0 is all
@@ -66,9 +71,27 @@ pub fn print(
     if from.is_some() {
         tell(format_args!("The list stops at {listed}; --limit 0 shows all."));
     } else if listed == 0 && format == Format::Table {
-        tell("No alerts.");
+        let hint = filter.rule.map(|rule| rule_hint(rule, site)).transpose()?;
+        tell(format_args!("No alerts{}.", hint.unwrap_or_default()));
     }
     Ok(())
+}
+
+/// Names the nearest rule, if the history has no alert of this one.
+fn rule_hint(rule: Text, site: &mut Site) -> anyhow::Result<String> {
+    let recent = site.alerts(&Filter::default(), None, RECENT)?.alerts;
+    let hint = did_you_mean(&rule, recent.iter().map(|alert| alert.rule.as_str()));
+    let (filter, mut from) = (Filter { rule: Some(rule), ..Filter::default() }, None);
+    loop {
+        let page = site.alerts(&filter, from, 1)?;
+        if !page.alerts.is_empty() {
+            return Ok(String::new());
+        }
+        from = page.next;
+        if from.is_none() {
+            return Ok(format!(" of this rule are in the history{hint}"));
+        }
+    }
 }
 
 impl Args {
@@ -91,8 +114,10 @@ fn print_page(
         Format::Table if alerts.is_empty() => Ok(()),
         Format::Table => {
             let raised = format!("RAISED ({})", site.timezone_name);
-            let header =
-                ["ID", &raised, "SEVERITY", "STATE", "RULE", "ZONE", "SUBJECT", "COUNT", "MESSAGE"];
+            let header = [
+                "ID", &raised, "SEVERITY", "STATE", "RULE", "ZONE", "SUBJECT", "KEY", "COUNT",
+                "MESSAGE",
+            ];
             let rows = alerts.iter().map(|alert| table_row(alert, site));
             print::table(out, [header.map(str::to_owned)].into_iter().chain(rows))
         }
@@ -101,7 +126,7 @@ fn print_page(
     }
 }
 
-fn table_row(alert: &Alert, site: &Site) -> [String; 9] {
+fn table_row(alert: &Alert, site: &Site) -> [String; 10] {
     [
         alert.id.to_string(),
         site.time(alert.raised),
@@ -110,6 +135,7 @@ fn table_row(alert: &Alert, site: &Site) -> [String; 9] {
         alert.rule.to_string(),
         alert.zone.as_deref().unwrap_or("-").to_owned(),
         alert.subject.as_deref().unwrap_or("-").to_owned(),
+        show::key(alert).unwrap_or_else(|| "-".to_owned()),
         alert.count.to_string(),
         alert.message.to_string(),
     ]

@@ -11,7 +11,7 @@ use crate::model::{Alert, Printable};
 type Field = (&'static str, fn(&Alert) -> Json);
 
 /// Scripts rely on these, so they are spelt out here and do not follow [`Alert`].
-const FIELDS: [Field; 11] = [
+const FIELDS: [Field; 12] = [
     ("id", |alert| json!(alert.id)),
     ("rule", |alert| json!(alert.rule)),
     ("severity", |alert| json!(alert.severity)),
@@ -23,6 +23,7 @@ const FIELDS: [Field; 11] = [
     ("acked", |alert| json!(alert.acked)),
     ("suppressed", |alert| json!(alert.suppressed)),
     ("count", |alert| json!(alert.count)),
+    ("key", |alert| json!(key(alert))),
 ];
 
 pub fn print(out: &mut impl Write, alert: &Alert, format: Format, site: &Site) -> io::Result<()> {
@@ -45,6 +46,11 @@ pub fn csv_row(alert: &Alert) -> [Json; FIELDS.len()] {
     FIELDS.map(|(_, value)| value(alert))
 }
 
+/// The parts of its key, if it has any.
+pub fn key(alert: &Alert) -> Option<String> {
+    Some(alert.key.parts().join(", ")).filter(|key| !key.is_empty())
+}
+
 /// `active` or `cleared`, and what else holds.
 pub fn state(alert: &Alert) -> String {
     let words = [
@@ -57,7 +63,9 @@ pub fn state(alert: &Alert) -> String {
 
 /// One line for each thing that is known.
 fn details(out: &mut impl Write, alert: &Alert, site: &Site) -> io::Result<()> {
-    let time = |time| format!("{} {}", site.time(time), site.timezone_name);
+    let times = [Some(alert.raised), alert.acked, alert.cleared].into_iter().flatten();
+    let format = format!("%F %T{}", site.offset_format(times));
+    let time = |time| format!("{} {}", site.local(time).strftime(&format), site.timezone_name);
     let lines = [
         ("id", Some(alert.id.to_string())),
         ("rule", Some(alert.rule.to_string())),
@@ -66,7 +74,7 @@ fn details(out: &mut impl Write, alert: &Alert, site: &Site) -> io::Result<()> {
         ("message", Some(alert.message.to_string())),
         ("zone", alert.zone.as_deref().map(str::to_owned)),
         ("subject", alert.subject.as_deref().map(str::to_owned)),
-        ("key", Some(alert.key.parts().join(", ")).filter(|key| !key.is_empty())),
+        ("key", key(alert)),
         ("state", Some(state(alert))),
         ("raised", Some(time(alert.raised))),
         ("acked", alert.acked.map(time)),

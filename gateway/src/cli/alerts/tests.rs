@@ -7,7 +7,7 @@ use clap::Parser;
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 
-use crate::model::{Alert, Event, Severity};
+use crate::model::{Alert, Event, Key, Severity, Time};
 use crate::store::testing::{Site, alert, at, change};
 
 #[derive(Parser)]
@@ -52,6 +52,7 @@ fn lab() -> TempDir {
         rule: "fall".into(),
         severity: Severity::Critical,
         message: "ann fell, in the hall".into(),
+        key: Key::new(&"ann".into()),
         zone: None,
         subject: Some("ann".into()),
         ..alert("a2c9", 86_400)
@@ -66,22 +67,22 @@ fn a_list_has_the_newest_first_in_each_format() {
     assert_eq!(
         output(&lab, "list"),
         "\
-ID    RAISED (+01:00)      SEVERITY  STATE    RULE      ZONE  SUBJECT  COUNT  MESSAGE
-a2c9  2026-01-06 09:00:00  critical  active   fall      -     ann      1      ann fell, in the hall
-a1f3  2026-01-05 09:00:03  warning   cleared  overheat  lab   -        4      lab is hot
+ID    RAISED (+01:00)      SEVERITY  STATE    RULE      ZONE  SUBJECT  KEY  COUNT  MESSAGE
+a2c9  2026-01-06 09:00:00  critical  active   fall      -     ann      ann  1      ann fell, in the hall
+a1f3  2026-01-05 09:00:03  warning   cleared  overheat  lab   -        lab  4      lab is hot
 "
     );
     assert_eq!(
         output(&lab, "list --format csv"),
-        r#"id,rule,severity,message,zone,subject,raised,cleared,acked,suppressed,count
-a2c9,fall,critical,"ann fell, in the hall",,ann,2026-01-06T08:00:00Z,,,false,1
-a1f3,overheat,warning,lab is hot,lab,,2026-01-05T08:00:03Z,2026-01-05T08:05:03Z,,false,4
+        r#"id,rule,severity,message,zone,subject,raised,cleared,acked,suppressed,count,key
+a2c9,fall,critical,"ann fell, in the hall",,ann,2026-01-06T08:00:00Z,,,false,1,ann
+a1f3,overheat,warning,lab is hot,lab,,2026-01-05T08:00:03Z,2026-01-05T08:05:03Z,,false,4,lab
 "#
     );
     let newest = json!({
         "id": "a2c9", "rule": "fall", "severity": "critical", "message": "ann fell, in the hall",
         "zone": null, "subject": "ann", "raised": "2026-01-06T08:00:00Z", "cleared": null,
-        "acked": null, "suppressed": false, "count": 1,
+        "acked": null, "suppressed": false, "count": 1, "key": "ann",
     });
     assert_eq!(output(&lab, "list --format json --limit 1"), format!("{newest}\n"));
     assert_eq!(output(&lab, "show a2 --format json"), format!("{newest}\n"));
@@ -131,6 +132,32 @@ fn show_tells_how_long_an_alert_lasted() {
     assert!(
         output(&lab(), "show a1").contains("cleared      2026-01-05 09:05:03 +01:00, after 5m\n")
     );
+}
+
+#[test]
+fn times_have_their_offset_where_the_clocks_changed_between_them() {
+    let second = |time: &str| {
+        let time = Time::from(time.parse::<jiff::Timestamp>().unwrap());
+        (time - at(0)).micros() / 1_000_000
+    };
+    let (before, after) = (second("2026-03-29T00:58:00Z"), second("2026-03-29T01:03:00Z"));
+    let mut site = Site::new();
+    site.store.history.set_timezone("Europe/London");
+    let reading = site.receive(before, "36");
+    site.announce(alert("waited", after), &[reading]);
+    site.announce(alert("lasted", before), &[]);
+    site.announce(Alert { cleared: Some(at(after)), ..alert("lasted", before) }, &[]);
+    let folder = stopped(site);
+    for (command, shown) in [
+        ("explain waited", "02:03:00.000+01:00  alert.raised"),
+        ("explain waited", "└─ 00:58:00.000+00:00  reading"),
+        ("show lasted", "00:58:00+00:00 Europe/London\n"),
+        ("show lasted", "02:03:00+01:00 Europe/London, after 5m"),
+        ("show waited", "02:03:00 Europe/London\n"),
+    ] {
+        let text = output(&folder, command);
+        assert!(text.contains(shown), "{text}");
+    }
 }
 
 #[test]

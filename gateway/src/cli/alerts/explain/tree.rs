@@ -8,7 +8,7 @@ use super::Payload;
 use crate::cli::alerts::show;
 use crate::cli::print::excerpt;
 use crate::cli::site::Site;
-use crate::model::{Duration, Origin, Printable};
+use crate::model::{Duration, Origin, Printable, Time};
 use crate::store::{Branch, Case, RawMessage};
 
 /// The most characters that are drawn of a payload or of an event's data.
@@ -24,24 +24,33 @@ pub fn draw(out: &mut impl Write, case: &Case, site: &Site) -> io::Result<()> {
     let (id, state, zone) =
         (Printable(&alert.id), show::state(alert), Printable(&site.timezone_name));
     writeln!(out, "Alert {id}, {state}, count {}. Times are in {zone}.", alert.count)?;
-    for evidence in [Some(&case.raised_by), case.cleared_by.as_ref()].into_iter().flatten() {
+    let trees = [Some(&case.raised_by), case.cleared_by.as_ref()].into_iter().flatten();
+    let offset_format = site.offset_format(trees.clone().flat_map(|tree| times(tree.root())));
+    for evidence in trees {
         writeln!(out)?;
-        Tree { out: &mut *out, site }.branch(evidence.root(), "", None)?;
+        Tree { out: &mut *out, site, offset_format }.branch(evidence.root(), "", None)?;
     }
     Ok(())
+}
+
+/// The times of an event and of all below it.
+fn times(branch: Branch) -> Vec<Time> {
+    branch.causes().flat_map(times).chain([branch.event().time]).collect()
 }
 
 struct Tree<'a, W> {
     out: &'a mut W,
     site: &'a Site,
+    offset_format: &'static str,
 }
 
 impl<W: Write> Tree<'_, W> {
     /// Draws an event and all below it. Its date is left out if it is that of its effect.
     fn branch(&mut self, branch: Branch, indent: &str, effect_day: Option<Date>) -> io::Result<()> {
         let time = self.site.local(branch.event().time);
-        let format = if effect_day == Some(time.date()) { "%T%.3f" } else { "%F %T%.3f" };
-        writeln!(self.out, "{}  {}", time.strftime(format), Printable(headline(branch)))?;
+        let date_format = if effect_day == Some(time.date()) { "" } else { "%F " };
+        let format = format!("{date_format}%T%.3f{}", self.offset_format);
+        writeln!(self.out, "{}  {}", time.strftime(&format), Printable(headline(branch)))?;
 
         let (causes, omitted) = (branch.causes(), branch.causes_omitted());
         let count = causes.len() + usize::from(omitted > 0);
