@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod check;
 mod contexts;
 mod examples;
 mod live;

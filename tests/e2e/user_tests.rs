@@ -94,11 +94,21 @@ fn an_output_too_many_or_too_few_a_wrong_time_and_a_wrong_count_all_fail() {
 }
 
 #[test]
-fn a_rejected_event_is_named_unless_the_test_counts_on_it() {
+fn a_rejected_event_fails_the_test_unless_it_counts_on_it() {
     let keys = "events = [\n{ at = 0, typ = 'temperature' }]\nexpect = []";
     let said = "the event at ./tests.toml:4 is rejected: the event has no \"type\"";
-    assert!(test(keys).printed().contains(said));
+    assert!(failure(keys).contains(said));
     assert!(!test(&format!("{keys}\nstats.rejected = 1")).printed().contains("rejected"));
+}
+
+#[test]
+fn a_type_in_only_that_no_rule_makes_in_any_mode_is_warned_of() {
+    let rules = format!("{RULES}modes.calm.rules.hot.emit = 'warm'");
+    let only = "only = ['hto', 'warm', 'alert.*']";
+    let printed =
+        run("test", &rules, &format!("[[tests]]\nname = 'it'\n{HOT}\n{only}\nexpect = []"));
+    let warning = r#"warning: "only" has "hto", which no rule makes (did you mean "hot"?)"#;
+    assert_eq!(printed.printed(), format!("ok      it\n        {warning}\n1 test passed\n"));
 }
 
 #[test]

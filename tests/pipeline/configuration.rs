@@ -57,7 +57,7 @@ fn each_fault_is_named_with_its_line() {
             3,
         ),
         ("[site]\nmode = 'nite'\n[modes.night]", r#"unknown mode "nite""#, 2),
-        ("[filters.f]\nplugin = 'pattern'", "no filter plugin", 2),
+        ("[filters.f]\nplugin = 'pattern'", "goes under [rules]", 2),
         ("[plugins.p]\nfile = 'absent.wasm'", "cannot read", 2),
     ];
     for (config, cause, line) in cases {

@@ -3,22 +3,25 @@
 use std::io::{self, Write};
 
 use super::counted;
-use super::load::{self, ConfigPath};
+use super::load::{self, ConfigArgument};
+use crate::config::{self, Config};
+use crate::sandbox::Sandbox;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    config: ConfigPath,
+    config: ConfigArgument,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let config = args.config.parse()?;
+    let documents = config::read(args.config.path())?;
+    let config = Config::parse(&documents)?;
     let parts = [
         (config.rules.len(), "rule"),
         (config.filters.len(), "filter"),
         (config.sources.len(), "source"),
     ];
     let parts = parts.map(|(count, noun)| counted(count as u64, noun)).join(", ");
-    load::program(config)?;
-    Ok(writeln!(io::stdout(), "{} is fine: {parts}", args.config.path.display())?)
+    load::check_every_mode(&config, &documents, &Sandbox::new()?)?;
+    Ok(writeln!(io::stdout(), "{} is fine: {parts}", args.config.path().display())?)
 }

@@ -71,6 +71,11 @@ impl ConfigError {
         Self { message: message.to_string(), place: None }
     }
 
+    /// The same fault, as one that shows only in a mode.
+    pub fn in_mode(self, mode: &str) -> Self {
+        Self { message: format!("in the mode {mode:?}, {}", self.message), ..self }
+    }
+
     /// The fault as an error, with the line that it is in.
     pub fn as_error(&self) -> String {
         self.render(Level::ERROR)

@@ -74,6 +74,8 @@ pub struct Config {
     pub filters: Vec<Filter>,
     /// The rules that are enabled, as the site's mode leaves them, in order of name.
     pub rules: Vec<Rule>,
+    /// The modes that are not in force, in order of name.
+    pub other_modes: Vec<Text>,
     /// `[[tests]]`, in the order of the files.
     pub tests: Vec<Test>,
     /// What is allowed, but probably not meant.
@@ -104,13 +106,14 @@ impl Config {
         Self::parse_in_mode(documents, None)
     }
 
-    /// Parses files as if `[site] mode` were this, if one is given.
-    pub fn parse_in_mode(documents: &[Document], mode: Option<Item>) -> Checked<Self> {
+    /// Parses files as if `[site] mode` were this, if one is given. It is one of their modes.
+    pub fn parse_in_mode(documents: &[Document], mode: Option<Text>) -> Checked<Self> {
         let mut sections = Sections::merge(documents, SECTIONS)?;
         let mut warnings = Vec::new();
         let mut gateway = sections.table("gateway").only(&["name"])?;
         let mut site = sections.table("site").only(&["timezone", "mode"])?;
-        let (mode, modes) = (mode.or(site.take("mode")), sections.named("modes"));
+        let modes = sections.named("modes");
+        let mode = mode.or(site.read("mode", |mode| rule::known_mode(mode, &modes))?);
         let site = Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?);
         Ok(Self {
             gateway: gateway
@@ -134,6 +137,11 @@ impl Config {
                 .into_iter()
                 .map(|test| Test::read(test, &modes, &site.timezone))
                 .collect::<Checked<_>>()?,
+            other_modes: modes
+                .iter()
+                .map(|other| other.name.clone())
+                .filter(|other| Some(other) != mode.as_ref())
+                .collect(),
             rules: Rule::read_all(sections.named("rules"), modes, mode.as_ref())?,
             site,
             warnings,

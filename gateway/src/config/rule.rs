@@ -37,19 +37,8 @@ impl Rule {
     pub(super) fn read_all(
         mut rules: Vec<Entry>,
         modes: Vec<Entry>,
-        mode: Option<&Item>,
+        chosen: Option<&Text>,
     ) -> Checked<Vec<Self>> {
-        let chosen = mode.map(Item::text).transpose()?;
-        if let Some((item, name)) = mode
-            .zip(chosen.as_ref())
-            .filter(|(_, name)| !modes.iter().any(|mode| mode.name == **name))
-        {
-            return Err(item.place.error(unknown(
-                "mode",
-                name,
-                modes.iter().map(|mode| mode.name.as_str()),
-            )));
-        }
         let mut replaced = Vec::new();
         for mode in modes {
             let changes =
@@ -68,7 +57,7 @@ impl Rule {
                     ..rules[index].clone()
                 };
                 Self::read(changed.clone())?;
-                if chosen.as_ref() == Some(&mode.name) {
+                if chosen == Some(&mode.name) {
                     replaced.push((index, changed));
                 }
             }
@@ -99,6 +88,15 @@ impl Rule {
         };
         Ok(enabled.then_some(rule))
     }
+}
+
+/// The name of one of the modes.
+pub(super) fn known_mode(mode: &Item, modes: &[Entry]) -> Checked<Text> {
+    let (name, known) = (mode.text()?, modes.iter().map(|mode| mode.name.as_str()));
+    if known.clone().all(|known| known != name) {
+        return Err(mode.place.error(unknown("mode", &name, known)));
+    }
+    Ok(name)
 }
 
 /// A rule's table with the keys of `changes` in place of its own.

@@ -2,8 +2,8 @@
 
 use jiff::tz::TimeZone;
 use jiff::{Timestamp, civil};
-use weir_expr::unknown;
 
+use super::rule::known_mode;
 use super::{Checked, Entry, Item, Place};
 use crate::model::{Duration, Map, Text, Time, Value};
 
@@ -38,7 +38,7 @@ pub struct Test {
     /// Where it is written.
     pub place: Place,
     /// The mode in which it runs, if that is not the site's.
-    pub mode: Option<Item>,
+    pub mode: Option<Text>,
     /// The inputs, in order of arrival. There is at least one.
     pub events: Vec<TestEvent>,
     /// How far time runs on.
@@ -121,14 +121,6 @@ impl Test {
             place: table.place,
         })
     }
-}
-
-fn known_mode(mode: &Item, modes: &[Entry]) -> Checked<Item> {
-    let (name, known) = (mode.text()?, modes.iter().map(|mode| mode.name.as_str()));
-    if known.clone().all(|known| known != name) {
-        return Err(mode.place.error(unknown("mode", &name, known)));
-    }
-    Ok(mode.clone())
 }
 
 impl TestEvent {

@@ -1,7 +1,7 @@
 //! A configuration that has been checked against its plugins, and is ready to run.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use weir_expr::unknown;
 
@@ -56,6 +56,8 @@ pub struct Program {
     pub(super) readers: Readers,
     pub(super) stability: Stability,
     pub(super) engine: Engine,
+    /// The types of the events that its rules can make, apart from those of alerts.
+    pub makes: BTreeSet<Text>,
     /// What is allowed, but probably not meant.
     pub warnings: Vec<ConfigError>,
 }
@@ -125,8 +127,9 @@ impl Program {
             Started::new(rule, starter, &mut warnings)
         };
         let filters = filters.into_iter().map(start_filter).collect::<Checked<_>>()?;
-        let rules = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
+        let rules: Vec<_> = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
         Ok(Self {
+            makes: rules.iter().flat_map(Started::makes).cloned().collect(),
             engine: Engine::new(
                 gateway.clone(),
                 site.clone(),

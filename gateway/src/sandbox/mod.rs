@@ -45,6 +45,12 @@ pub enum LoadError {
         "it needs what the gateway does not offer: {0}; a plugin may import only weir:plugin/host@0.1"
     )]
     Import(String),
+    /// It is a filter, and is used as a rule.
+    #[error("it is a filter, so it goes under [filters], not [rules]")]
+    OnlyFilter,
+    /// It is for rules, and is used as a filter.
+    #[error("it is no filter, so it goes under [rules], not [filters]")]
+    OnlyRule,
     /// It does not export what it is used as.
     #[error("it is no {kind} plugin of weir:plugin@0.1: {reason}")]
     Export {
@@ -140,15 +146,23 @@ impl Sandbox {
 impl Plugin {
     /// Starts rules on it.
     pub fn pattern(&self, setup: Setup) -> Result<Starter<PatternNeeds, Progress>, LoadError> {
-        let pre = wit::PatternPluginPre::new(self.0.clone())
-            .map_err(|error| LoadError::Export { kind: "pattern", reason: error.to_string() })?;
+        let pre = wit::PatternPluginPre::new(self.0.clone()).map_err(|error| {
+            match wit::FilterPluginPre::new(self.0.clone()) {
+                Ok(_) => LoadError::OnlyFilter,
+                Err(_) => LoadError::Export { kind: "pattern", reason: error.to_string() },
+            }
+        })?;
         Ok(Box::new(move |saved| Ok(Box::new(pattern::Rule::start(&pre, &setup, saved)?))))
     }
 
     /// Starts filters on it.
     pub fn filter(&self, setup: Setup) -> Result<Starter<FilterNeeds, Verdicts>, LoadError> {
-        let pre = wit::FilterPluginPre::new(self.0.clone())
-            .map_err(|error| LoadError::Export { kind: "filter", reason: error.to_string() })?;
+        let pre = wit::FilterPluginPre::new(self.0.clone()).map_err(|error| {
+            match wit::PatternPluginPre::new(self.0.clone()) {
+                Ok(_) => LoadError::OnlyRule,
+                Err(_) => LoadError::Export { kind: "filter", reason: error.to_string() },
+            }
+        })?;
         Ok(Box::new(move |saved| Ok(Box::new(filter::Filter::start(&pre, &setup, saved)?))))
     }
 }

@@ -6,48 +6,44 @@ mod verdict;
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::io::{self, Write};
-use std::path::PathBuf;
 
-use super::{counted, tell};
-use crate::config::{self, Checked, Config, Item, Test};
+use super::counted;
+use super::load::{self, ConfigArgument};
+use crate::config::{self, Checked, Config, Test};
 use crate::model::{Document, Printable};
 use crate::sandbox::Sandbox;
 use trial::Bench;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or a folder of them
-    #[arg(required_unless_present = "config")]
-    path: Option<PathBuf>,
-    /// The same, as other commands take it
-    #[arg(long, env = "WEIR_CONFIG", value_name = "PATH")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArgument,
     /// Only the tests whose name has this text
     #[arg(long, value_name = "TEXT")]
     name: Option<String>,
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let path = args.path.or(args.config).unwrap_or_default();
-    let (documents, sandbox) = (config::read(&path)?, Sandbox::new()?);
+    let path = args.config.path();
+    let (documents, sandbox) = (config::read(path)?, Sandbox::new()?);
     let mut config = Config::parse(&documents)?;
     let mut tests = std::mem::take(&mut config.tests);
     tests.retain(|test| test.name.contains(args.name.as_deref().unwrap_or_default()));
-    let usual = Bench::new(config, &sandbox)?;
-    usual.program(None)?.warnings.iter().for_each(|warning| tell(warning.as_warning()));
+    let makes = load::check_every_mode(&config, &documents, &sandbox)?;
     if tests.is_empty() {
         let named = args.name.map(|name| format!(" whose name has {name:?}")).unwrap_or_default();
         anyhow::bail!("{} has no [[tests]]{named}", path.display());
     }
 
     let (mut out, mut failed) = (io::stdout().lock(), 0);
-    let mut benches = BTreeMap::from([(None, usual)]);
+    let mut benches = BTreeMap::from([(None, Bench::new(config, &sandbox)?)]);
     for test in &tests {
-        let bench = match benches.entry(test.mode.as_ref().map(Item::text).transpose()?) {
+        let bench = match benches.entry(test.mode.clone()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => new.insert(Bench::new(in_mode(&documents, test)?, &sandbox)?),
         };
-        let verdict = verdict::judge(test, bench)?;
+        let mut verdict = verdict::judge(test, bench)?;
+        verdict.lines.extend(verdict::never_made(test, &makes));
         failed += usize::from(!verdict.passed);
         // A reader that goes away, as `head` does, must not turn a failure into success.
         let _ = if verdict.passed {

@@ -38,7 +38,7 @@ impl<'a> Bench<'a> {
     }
 
     /// A program with this stability window, or else the configuration's.
-    pub fn program(&self, window: Option<Duration>) -> Checked<Program> {
+    fn program(&self, window: Option<Duration>) -> Checked<Program> {
         let mut config = self.config.clone();
         config.stability.window = window.unwrap_or(config.stability.window);
         Program::check(config, &self.components, self.sandbox)

@@ -1,8 +1,11 @@
 //! Judges a test, and says why it failed.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use jiff::tz::TimeZone;
 use serde_json::{Value as Json, json};
+use weir_expr::did_you_mean;
 use wildmatch::WildMatch;
 
 use super::compare::{Difference, difference, inline};
@@ -14,6 +17,9 @@ use crate::model::{Event, Text, Time, Value};
 
 /// How many outputs are listed before the first difference, and from it on.
 const AROUND: usize = 10;
+
+/// These can come of any configuration, since the gateway raises alerts of its own.
+const ALERT_TYPES: [&str; 2] = ["alert.raised", "alert.cleared"];
 
 pub struct Verdict {
     pub passed: bool,
@@ -32,7 +38,10 @@ struct Seen {
 pub fn judge(test: &Test, bench: &Bench) -> anyhow::Result<Verdict> {
     let (summary, heard) = bench.run(test)?;
     let judge = Judge { test, timezone: &bench.site().timezone };
-    let mut failure = judge.outputs(&heard).or_else(|| judge.stats(&summary));
+    let mut failure = judge
+        .rejections(&heard)
+        .or_else(|| judge.outputs(&heard))
+        .or_else(|| judge.stats(&summary));
     if failure.is_none() && summary.is_orderly() {
         failure = bench.run_shuffled(test)?.and_then(|shuffled| {
             let heading = "it fails when its events arrive shuffled, and none is late:".to_owned();
@@ -44,10 +53,26 @@ pub fn judge(test: &Test, bench: &Bench) -> anyhow::Result<Verdict> {
     if !passed {
         lines.extend(summary.to_string().lines().map(str::to_owned));
     }
-    let is_meant = test.stats.as_ref().is_some_and(|stats| stats.fields.get("rejected").is_some());
-    let rejections = heard.rejections.iter().filter(|_| !(passed && is_meant));
+    let rejections = heard.rejections.iter().filter(|_| !passed && counts_rejections(test));
     lines.extend(rejections.chain(summary.warnings()).map(|trouble| format!("warning: {trouble}")));
     Ok(Verdict { passed, lines })
+}
+
+/// A warning for each type in a test's `only` that neither the rules nor the gateway make.
+pub fn never_made(test: &Test, makes: &BTreeSet<Text>) -> Vec<String> {
+    let known = || makes.iter().map(Text::as_str).chain(ALERT_TYPES);
+    let warning = |pattern: &Text| {
+        let only = WildMatch::new(pattern);
+        (!known().any(|kind| only.matches(kind))).then(|| {
+            let hint = did_you_mean(pattern, known());
+            format!("warning: \"only\" has {pattern:?}, which no rule makes{hint}")
+        })
+    };
+    test.only.iter().filter_map(warning).collect()
+}
+
+fn counts_rejections(test: &Test) -> bool {
+    test.stats.as_ref().is_some_and(|stats| stats.fields.get("rejected").is_some())
 }
 
 struct Judge<'a> {
@@ -56,6 +81,15 @@ struct Judge<'a> {
 }
 
 impl Judge<'_> {
+    /// The rejections, unless the test counts on them. No rule saw such an event, so a test that
+    /// expects nothing of it would show nothing.
+    fn rejections(&self, heard: &Heard) -> Option<Vec<String>> {
+        let count = heard.rejections.len();
+        let advice = format!("if that is meant, write stats = {{ rejected = {count} }}");
+        (count > 0 && !counts_rejections(self.test))
+            .then(|| heard.rejections.iter().cloned().chain([advice]).collect())
+    }
+
     /// How the outputs differ from `expect`, if they do.
     fn outputs(&self, heard: &Heard) -> Option<Vec<String>> {
         let (expect, seen) = (&self.test.expect, seen(&heard.outputs, &self.test.only));

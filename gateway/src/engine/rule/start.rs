@@ -31,6 +31,11 @@ pub(super) struct Definition {
 }
 
 impl Started {
+    /// The types of the events that it can make, those of its contexts included.
+    pub fn makes(&self) -> &[Text] {
+        &self.links.makes
+    }
+
     /// Starts a rule, unless it or its plugin is at fault.
     pub fn new(
         config: config::Rule,
