@@ -21,7 +21,7 @@ mod watch;
 use serde::{Deserialize, Serialize};
 use weir_sdk::{Cx, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, export_keyed};
 
-use crate::order::Span;
+use crate::order::{Place, Span};
 use crate::past::Past;
 use crate::plan::Plan;
 use crate::runs::Runs;
@@ -35,6 +35,8 @@ struct Pattern(Plan);
 struct Pending {
     past: Past,
     runs: Runs,
+    /// Where `consume = "all"` last cut the past off, while a late event could still fall before it.
+    consumed: Option<Place>,
 }
 
 impl Keyed for Pattern {
@@ -73,7 +75,7 @@ impl Keyed for Pattern {
         pending.past.held() + pending.runs.held()
     }
 
-    fn shed(&self, Pending { past, runs }: &mut Pending, whole: bool, watch: &mut Watch) {
+    fn shed(&self, Pending { past, runs, .. }: &mut Pending, whole: bool, watch: &mut Watch) {
         if !whole && runs.held() > past.held() {
             return runs.shed();
         }

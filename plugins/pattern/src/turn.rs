@@ -31,7 +31,7 @@ pub struct Turn<'t, 'cx> {
 
 impl Turn<'_, '_> {
     pub fn event(mut self, event: &Input) {
-        self.pending.past.expire(self.horizon());
+        self.expire();
         let fits = self.fits(event);
         if fits.is_empty() {
             return self.finish();
@@ -44,7 +44,7 @@ impl Turn<'_, '_> {
 
     pub fn deadline(mut self) {
         let task = self.next_task().filter(|(deadline, _)| deadline.time <= self.cx.now());
-        self.pending.past.expire(self.horizon());
+        self.expire();
         match task.map(|(_, task)| task) {
             Some(Task::Run) => {
                 if let Some(((atom, thing), moment)) =
@@ -66,6 +66,12 @@ impl Turn<'_, '_> {
     /// The time before which events no longer matter.
     fn horizon(&self) -> Time {
         self.cx.reached() - self.plan.keep
+    }
+
+    fn expire(&mut self) {
+        let horizon = self.horizon();
+        self.pending.past.expire(horizon);
+        self.pending.consumed.take_if(|end| end.time < horizon);
     }
 
     fn sight(&self) -> Sight {
@@ -136,7 +142,10 @@ impl Turn<'_, '_> {
                 return;
             }
         }
-        self.pending.past.admit(plan, fits, self.sight());
+        let is_spent = |end: Place| fits.iter().any(|(_, moment)| moment.place.time < end.time);
+        if !self.pending.consumed.is_some_and(is_spent) {
+            self.pending.past.admit(plan, fits, self.sight());
+        }
     }
 
     /// Reports and consumes the rivals that share an anchor, and says whether there were any.
@@ -163,7 +172,10 @@ impl Turn<'_, '_> {
         match plan.consume {
             _ if used.is_empty() => return false,
             Consume::Matched => self.pending.past.consume(plan, &used),
-            Consume::All => self.pending.past.consume_before(plan, end),
+            Consume::All => {
+                self.pending.past.consume_before(plan, end);
+                self.pending.consumed = self.pending.consumed.max(plan.disorder.map(|_| end));
+            }
             Consume::None => {}
         }
         true
@@ -175,8 +187,8 @@ impl Turn<'_, '_> {
     }
 
     fn next_task(&self) -> Option<(Deadline, Task)> {
-        let Pending { past, runs } = &*self.pending;
-        if past.is_empty() && runs.held() == 0 {
+        let Pending { past, runs, consumed } = &*self.pending;
+        if past.is_empty() && runs.held() == 0 && consumed.is_none() {
             return None;
         }
         let deadline =
@@ -188,7 +200,7 @@ impl Turn<'_, '_> {
             }
             _ => None,
         };
-        let oldest = past.oldest().into_iter().chain(runs.over_since()).min();
+        let oldest = past.oldest().into_iter().chain(runs.over_since()).chain(*consumed).min();
         let forget = oldest.map(|oldest| {
             deadline(Task::Forget, self.time_to_forget(oldest.time), oldest.sequence)
         });

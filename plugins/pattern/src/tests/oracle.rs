@@ -50,6 +50,8 @@ pub struct Oracle<'a> {
     orders: BTreeMap<usize, Order>,
     uses: Vec<Use>,
     consumed: BTreeSet<Order>,
+    /// For each key, the time before which `consume = "all"` has used up even what is yet to come.
+    spent: BTreeMap<i32, i32>,
     runs: BTreeMap<(i32, usize, &'static str), Run>,
     deadlines: BTreeSet<(i32, Due)>,
     arrivals: usize,
@@ -58,9 +60,19 @@ pub struct Oracle<'a> {
 
 impl<'a> Oracle<'a> {
     pub fn run(rule: &'a Rule, events: &'a [Event], until: i32) -> Vec<Output> {
-        let (orders, uses, consumed, runs, deadlines, outputs) = Default::default();
-        let mut oracle =
-            Self { rule, events, orders, uses, consumed, runs, deadlines, arrivals: 0, outputs };
+        let (orders, uses, consumed, spent, runs, deadlines, outputs) = Default::default();
+        let mut oracle = Self {
+            rule,
+            events,
+            orders,
+            uses,
+            consumed,
+            spent,
+            runs,
+            deadlines,
+            arrivals: 0,
+            outputs,
+        };
         for now in 0..=until {
             let mut on_time: Vec<_> = (0..events.len())
                 .filter(|id| events[*id].late_at.is_none() && events[*id].time == now)
@@ -144,6 +156,9 @@ impl<'a> Oracle<'a> {
             Some(wait) => drop(self.deadlines.insert((order.0 + wait, Due::Rivals(order, key)))),
             None => self.settle(order, key, order),
         }
+        if self.spent.get(&key).is_some_and(|spent| order.0 < *spent) {
+            self.consumed.insert(order);
+        }
     }
 
     fn fall_due(&mut self, now: i32) {
@@ -200,7 +215,11 @@ impl<'a> Oracle<'a> {
                 .filter(|used| self.events[used.event].key == key && used.order <= now);
             match self.rule.consume {
                 "matched" => self.consumed.extend(orders(found)),
-                "all" => self.consumed.extend(all.map(|used| used.order)),
+                "all" => {
+                    self.consumed.extend(all.map(|used| used.order));
+                    let spent = self.spent.entry(key).or_default();
+                    *spent = (now.0 + i32::from(now.3 == usize::MAX)).max(*spent);
+                }
                 _ => {}
             }
         }

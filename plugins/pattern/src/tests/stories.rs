@@ -79,6 +79,17 @@ fn a_late_event_sets_off_a_past_deadline_at_once_but_not_over_a_forgotten_span()
 }
 
 #[test]
+fn consuming_all_uses_up_a_late_event_from_before_the_report() {
+    let mut rule = rig! { "match": "a{2}", "within": "1m", "consume": "all" }.keyed().unwrap();
+    send(&mut rule, "a@5 a@6");
+    assert_eq!(told(rule.advance_to(at(9))), ["6: a@5 a@6"]);
+    rule.restart();
+    send(&mut rule, "a@1 a@30 a@40");
+    assert_eq!(told(rule.advance_to(at(10_000))), ["40: a@30 a@40"]);
+    assert_eq!(rule.plugin.size(), (0, 0));
+}
+
+#[test]
 fn an_absence_across_an_outage_is_uncertain() {
     let mut rule = rig! { "match": "open -> not close for 10s" }.keyed().unwrap();
     rule.gap(at(3), at(6));
