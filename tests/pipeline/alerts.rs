@@ -86,3 +86,15 @@ fn past_the_limit_the_oldest_alert_goes_and_that_is_said() {
     assert_eq!(story.clock(9.0).told(&["/source"])[2..], ["4 alert.raised c", "4 alert.cleared b"]);
     assert_each_holds(&story.notices(), &["rules.r: it has too many active alerts"]);
 }
+
+#[test]
+fn an_event_in_a_zone_clears_the_alert_that_a_clock_raised_for_that_zone() {
+    let mut story = Story::new(
+        "[zones.A]\n[zones.B]\n[rules.r]\nplugin = 'clock'\nat = '00:01'\nfor_each = 'zones'\nalert = { clear = 'b' }",
+    );
+    story.event(0.0, "start", json!({})).event(70.0, "b", json!({"zone": "A"}));
+    assert_eq!(
+        story.clock(100.0).told(&["/zone"]),
+        ["60 alert.raised A", "60 alert.raised B", "70 alert.cleared A"]
+    );
+}

@@ -135,6 +135,7 @@ impl Listener {
             Keying::Default(DefaultKey::All) => Value::List([].into()),
             Keying::Default(DefaultKey::Source) => event.source.clone().into(),
             Keying::Default(DefaultKey::Subject) => event.subject.clone()?.into(),
+            Keying::Default(DefaultKey::Zone) => event.zone.clone()?.into(),
             Keying::Default(DefaultKey::Thing) => thing(flowing),
             Keying::Default(DefaultKey::TypeAndThing) => {
                 Value::from_iter([event.kind.clone().into(), thing(flowing)])

@@ -60,6 +60,7 @@ pub enum DefaultKey {
     Source,
     Subject,
     TypeAndThing,
+    Zone,
 }
 
 /// Events that a plugin wants.

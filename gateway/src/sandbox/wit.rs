@@ -91,6 +91,7 @@ impl From<types::DefaultKey> for DefaultKey {
             types::DefaultKey::Source => Self::Source,
             types::DefaultKey::Subject => Self::Subject,
             types::DefaultKey::TypeAndThing => Self::TypeAndThing,
+            types::DefaultKey::Zone => Self::Zone,
         }
     }
 }

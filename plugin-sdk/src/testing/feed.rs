@@ -110,6 +110,7 @@ impl Feed {
             DefaultKey::Thing => thing.clone(),
             DefaultKey::Source => event.source.clone().into(),
             DefaultKey::Subject => event.subject.clone().into(),
+            DefaultKey::Zone => event.zone.clone().into(),
             DefaultKey::TypeAndThing => vec![event.kind.clone().into(), thing.clone()].into(),
         }
     }

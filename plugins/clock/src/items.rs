@@ -29,10 +29,10 @@ impl ForEach {
         }
     }
 
-    /// The key by which an event can `clear` an item's alert. Zones need `by = "zone"` for that.
+    /// The key by which an event can `clear` an item's alert.
     pub fn default_key(&self) -> DefaultKey {
         match self.section {
-            Section::Zones => DefaultKey::All,
+            Section::Zones => DefaultKey::Zone,
             Section::Devices => DefaultKey::Source,
             Section::Subjects => DefaultKey::Subject,
         }
