@@ -97,6 +97,19 @@ impl<'a> Settings<'a> {
         parsed.transpose().map_err(|error| SettingError::syntax(key, error))
     }
 
+    /// A setting that is a condition on events, if it is there. One that can never hold is
+    /// refused. `names` are those that the plugin gives to events.
+    pub fn condition(
+        &self,
+        key: &str,
+        dialect: Dialect,
+        names: &[&str],
+    ) -> Result<Option<Expr>, SettingError> {
+        let condition = self.expression(key, dialect)?;
+        let checked = condition.iter().try_for_each(|condition| condition.check_possible(names));
+        checked.map(|()| condition).map_err(|error| SettingError::syntax(key, error))
+    }
+
     /// What the word in a setting stands for, if it is there.
     pub fn choice<T: Copy>(
         &self,

@@ -15,9 +15,9 @@ impl Item {
         self.each(|item| item.expr(dialect))
     }
 
-    /// One selector, or a list of them.
+    /// One selector, or a list of them. Each must be one that an event could meet.
     pub fn selectors(&self, dialect: Dialect) -> Checked<Vec<Selector>> {
-        self.each(|item| item.syntax(|text| Selector::parse(text, dialect)))
+        self.each(|item| item.syntax(|text| Selector::parse_possible(text, dialect)))
     }
 
     /// A value in which every text is a template.

@@ -62,12 +62,21 @@ impl Listener {
                 ),
             }
         }
+        let narrow =
+            on.filter(|_| wanted.iter().all(|wanted| wanted.text.is_some())).unwrap_or_default();
+        let shut_out =
+            |(own, _): &(Selector, u64)| !narrow.iter().any(|on| on.kind.overlaps(&own.kind));
+        if let (Some(on), Some((own, _))) = (narrow.first(), selectors.first())
+            && selectors.iter().all(shut_out)
+        {
+            return Err(uses.plugin_place.error(format!(
+                "no event can reach it: `on` lets in `{}`, but it looks for `{}`; `on` only narrows, so leave it out",
+                on.kind, own.kind
+            )));
+        }
         Ok(Self {
             selectors,
-            narrow: on
-                .filter(|_| wanted.iter().all(|wanted| wanted.text.is_some()))
-                .unwrap_or_default()
-                .to_vec(),
+            narrow: narrow.to_vec(),
             hears_late,
             any_keyed: Cell::new(None),
             keying: uses.by.clone().map_or(Keying::Default(key), Keying::By),

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::never::Condition;
 use crate::syntax::{self, Node, Step};
 use crate::{Aggregate, Field, Scope, SyntaxError, Text, Value, eval};
 
@@ -74,6 +75,13 @@ impl Expr {
     /// Whether it is `true`.
     pub fn holds(&self, scope: &dyn Scope) -> bool {
         self.eval(scope).is_true()
+    }
+
+    /// Refuses a condition that plainly can never hold, and no other. It is for scopes in which
+    /// each of `names` is an event or null, and bare names read an event; a source's is not one.
+    pub fn check_possible(&self, names: &[&str]) -> Result<(), SyntaxError> {
+        let why = Condition { text: &self.text, names }.never(&self.root, &self.text);
+        why.map_or(Ok(()), |why| Err(SyntaxError::new(why, 0..self.text.len())))
     }
 
     /// Its value, if it is a literal or a list of them.

@@ -22,6 +22,7 @@ mod function;
 mod key;
 mod map;
 mod names;
+mod never;
 mod number;
 mod operator;
 pub mod pack;

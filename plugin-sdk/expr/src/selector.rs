@@ -27,6 +27,19 @@ impl TypePattern {
         }
     }
 
+    /// Whether some type is named by both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Inputs, _) | (_, Self::Inputs) => true,
+            (Self::Exact(name), pattern) | (pattern, Self::Exact(name)) => {
+                pattern.matches(name, false)
+            }
+            (Self::Below(one), Self::Below(another)) => {
+                one == another || self.matches(another, false) || other.matches(one, false)
+            }
+        }
+    }
+
     /// Whether a type can be written without backticks: dotted names of letters, digits, `_` and `-`.
     pub fn is_plain(kind: &str) -> bool {
         kind.split('.').all(|level| !level.is_empty() && level.chars().all(in_name))
@@ -95,6 +108,14 @@ impl Selector {
             "a condition in brackets"
         };
         Err(SyntaxError::expected(what, text, end))
+    }
+
+    /// Parses all of `text`, and refuses a condition that no event can meet.
+    pub fn parse_possible(text: &str, dialect: Dialect) -> Result<Self, SyntaxError> {
+        let selector = Self::parse(text, dialect)?;
+        let checked = selector.condition.iter().try_for_each(|it| it.check_possible(&[]));
+        checked.map_err(|error| SyntaxError::new(error.message, 0..text.len()))?;
+        Ok(selector)
     }
 
     /// Parses the selector that `text` starts with, and says at which byte it ends.

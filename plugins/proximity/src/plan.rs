@@ -1,5 +1,6 @@
 //! A rule's settings and limits.
 
+use weir_sdk::expr::Text;
 use weir_sdk::wit::Setup;
 use weir_sdk::{Duration, SettingError, Settings};
 
@@ -32,6 +33,11 @@ impl Plan {
                 "",
                 format!("a pair has no aggregate like `{aggregate}`"),
             ));
+        }
+        let by: Vec<Text> = settings.written("by")?.unwrap_or_default();
+        if by.iter().any(|part| part.trim() == "subject") {
+            let message = "with `by = \"subject\"` each subject is alone in its key, and never near another: leave `by` out";
+            return Err(SettingError::new("", message));
         }
         let distance: f64 = settings.required("distance")?;
         if distance < 0.0 {

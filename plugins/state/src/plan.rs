@@ -27,13 +27,13 @@ impl Plan {
             Ok(wit::Selector { text: Some(selector.to_string()), even_late: false })
         });
         let selectors = selectors.collect::<Result<_, SettingError>>()?;
-        let names: Vec<_> = latest.iter().map(|(name, _)| name.to_string()).collect();
-        let when = settings.expression("when", Dialect::RULE)?;
+        let names: Vec<_> = latest.iter().map(|(name, _)| name.as_str()).collect();
+        let when = settings.condition("when", Dialect::RULE, &names)?;
         let when = when.ok_or_else(|| SettingError::missing("when"))?;
         check(&when, &names).map_err(|message| SettingError::new("when", message))?;
         let needs = Needs {
             selectors,
-            names,
+            names: names.iter().map(ToString::to_string).collect(),
             key: DefaultKey::All,
             accepts_late: true,
             reads_contexts: when.contexts().into_iter().map(ToString::to_string).collect(),
@@ -47,12 +47,9 @@ impl Plan {
 }
 
 /// Finds what would keep a rule from ever reporting.
-fn check(when: &Expr, names: &[String]) -> Result<(), String> {
-    let is_name = |name: &str| names.iter().any(|known| known == name);
+fn check(when: &Expr, names: &[&str]) -> Result<(), String> {
+    let is_name = |name: &str| names.contains(&name);
     for part in when.conjuncts() {
-        if part.constant().is_some_and(|value| !value.is_true()) {
-            return Err(format!("`{part}` is never true, so the rule could never report"));
-        }
         if is_name(part.text().trim()) {
             return Err(format!(
                 "`{part}` is an event, which is never true; test a field of it, or write `{part} != null`"
@@ -62,7 +59,7 @@ fn check(when: &Expr, names: &[String]) -> Result<(), String> {
     for read in when.reads() {
         if read.member.is_some() && read.field.is_none() && !is_name(read.name) {
             let (name, path) = (read.name, read.path);
-            let hint = did_you_mean(name, names.iter().map(String::as_str));
+            let hint = did_you_mean(name, names.iter().copied());
             if !hint.is_empty() {
                 return Err(format!(
                     "`latest` has no name {name:?}{hint}; for the newest event's data, write `data.{path}`"

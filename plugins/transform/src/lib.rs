@@ -35,7 +35,7 @@ impl KeyedFilter for Transform {
     const SETTINGS: &[&str] = &["keep", "set", "remove"];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
-        let keep = settings.expression("keep", Dialect::INPUT)?;
+        let keep = settings.condition("keep", Dialect::INPUT, &[])?;
         let written: Map = settings.optional("set")?.unwrap_or_default();
         let set = written.iter().map(|(name, value)| Ok((name.clone(), template(name, value)?)));
         let set = set.collect::<Result<Vec<_>, SettingError>>()?;

@@ -41,6 +41,7 @@ fn a_change_that_could_not_be_made_is_refused_with_the_reason() {
         (json!({ "set": { "source": "" } }), "set.source", "empty"),
         (json!({ "set": { "type": "alert.{kind}" } }), "set.type", "gateway's own"),
         (json!({ "set": { "value": "{value +}" } }), "set.value", "expected"),
+        (json!({ "keep": "value > 8 and value < 2" }), "keep", "never both true"),
         (json!({ "keep": "context('night')" }), "keep", "context"),
         (json!({ "remove": ["unit", "type"] }), "remove", "every event needs it"),
         (json!({ "remove": "time" }), "remove", "every event needs it"),

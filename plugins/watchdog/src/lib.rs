@@ -15,6 +15,8 @@ use weir_sdk::{
 
 use crate::reach::Reach;
 
+const NOTHING_TO_WATCH: &str =
+    "it watches nothing: give it a `timeout`, or give devices `expect_every`";
 const SILENT: &str = "device.silent";
 const BACK: &str = "device.back";
 
@@ -76,10 +78,7 @@ impl Watchdog {
             }
         }
         if !any && self.timeout.is_none() {
-            host.log(
-                Level::Warn,
-                "it watches nothing: give it a `timeout`, or give devices `expect_every`",
-            );
+            host.log(Level::Warn, NOTHING_TO_WATCH);
         }
     }
 
@@ -126,6 +125,14 @@ impl Keyed for Watchdog {
             reach: Reach::new(settings.written("on")?),
             by_source: by.is_none_or(|by| matches!(&by[..], [by] if by.trim() == "source")),
         })
+    }
+
+    fn check_site(&self, host: &dyn Host) -> Result<(), SettingError> {
+        let expects = |device: &String| expected(device, host).is_some();
+        if self.timeout.is_none() && !host.names(Section::Devices).iter().any(expects) {
+            return Err(SettingError::new("", NOTHING_TO_WATCH));
+        }
+        Ok(())
     }
 
     fn needs(&self) -> Needs {

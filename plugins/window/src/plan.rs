@@ -41,7 +41,7 @@ impl Plan {
         let mut plan = Self {
             shape: shape(settings, span, span.is_some() || most.is_some())?,
             most,
-            having: settings.expression("having", Dialect::REPORT)?,
+            having: settings.condition("having", Dialect::REPORT, &[])?,
             measures: Measures::default(),
             reported: Vec::new(),
             late_span: settings.late_span(false),

@@ -45,8 +45,10 @@ pub(super) fn resolve(
             let known = functions
                 .chain(AggregateKind::ALL.iter().map(|(name, ..)| *name))
                 .chain(["context"]);
+            let is_mean = ["mean", "average"].iter().any(|word| name.eq_ignore_ascii_case(word));
+            let meant = if is_mean { "avg" } else { name };
             Err(SyntaxError::new(
-                format!("unknown function {name:?}{}", did_you_mean(name, known)),
+                format!("unknown function {name:?}{}", did_you_mean(meant, known)),
                 span.start..span.start + name.len(),
             ))
         }

@@ -4,6 +4,7 @@ mod errors;
 mod functions;
 mod limits;
 mod manual;
+mod never;
 mod operators;
 mod packing;
 mod parsing;

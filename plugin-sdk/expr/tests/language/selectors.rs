@@ -75,3 +75,21 @@ fn an_expression_lists_its_names_aggregates_and_contexts() {
     assert_eq!(aggregate.arguments[0].text(), "x.v * context('k')");
     assert_eq!(expr.contexts(), ["on", "k"]);
 }
+
+#[test]
+fn two_patterns_overlap_if_some_type_fits_both() {
+    let kind = |text| Selector::parse(text, Dialect::RULE).unwrap().kind;
+    for (one, other, overlap) in [
+        ("*", "a.b", true),
+        ("a", "a", true),
+        ("a.*", "a.*", true),
+        ("a.*", "a.b", true),
+        ("a.*", "a.b.*", true),
+        ("a.*", "a", false),
+        ("a.*", "ab.*", false),
+        ("a", "b", false),
+    ] {
+        let found = [kind(one).overlaps(&kind(other)), kind(other).overlaps(&kind(one))];
+        assert_eq!(found, [overlap; 2], "{one} and {other}");
+    }
+}

@@ -108,13 +108,14 @@ impl Resolver<'_> {
 
     fn check_possible(&self, conjuncts: &[Expr]) -> Result<(), String> {
         let always = |conjunct: &Expr| conjunct.constant().is_some_and(|value| value.is_true());
-        match conjuncts.iter().find(|conjunct| conjunct.constant().is_some() && !always(conjunct)) {
-            Some(never) => Err(format!("no event can meet the condition `{never}`")),
-            None if self.placed.atom.pick == Pick::Last && conjuncts.iter().all(always) => {
-                Err("`last` needs a condition, or its run would never end".to_owned())
-            }
-            None => Ok(()),
+        let atom = &self.placed.atom;
+        if atom.pick == Pick::Last && conjuncts.iter().all(always) {
+            return Err("`last` needs a condition, or its run would never end".to_owned());
         }
+        let names: Vec<_> =
+            self.all.iter().filter_map(|placed| placed.atom.name.as_deref()).collect();
+        let checked = atom.selector.condition.iter().try_for_each(|it| it.check_possible(&names));
+        checked.map_err(|error| error.message)
     }
 
     /// A context is read as of the atom's own event, so its key must be known by then.

@@ -1,7 +1,6 @@
 //! What a match must pass beyond the order of its steps, cut into the smallest tests there are.
 //! A search makes each as soon as it knows the events that it needs.
 
-use weir_sdk::SettingError;
 use weir_sdk::expr::{Expr, Text};
 
 use super::{Atom, Role, Step};
@@ -64,11 +63,7 @@ pub fn allot_slots(atoms: &[Atom], steps: &mut [Step]) -> usize {
     slots
 }
 
-pub fn of(
-    atoms: &[Atom],
-    steps: &[Step],
-    condition: Option<&Expr>,
-) -> Result<Vec<Check>, SettingError> {
+pub fn of(atoms: &[Atom], steps: &[Step], condition: Option<&Expr>) -> Vec<Check> {
     let (first, last): (Slots, Slots) = (1 << atoms.len(), 2 << atoms.len());
     let reads = |expr: &Expr| names_read(expr, atoms.iter().map(|atom| atom.name.as_ref()));
     let mut checks = Vec::new();
@@ -95,18 +90,12 @@ pub fn of(
         }
     }
     for conjunct in condition.iter().flat_map(|condition| condition.conjuncts()) {
-        if conjunct.constant().is_some_and(|value| !value.is_true()) {
-            return Err(SettingError::new(
-                "where",
-                format!("no match can meet the condition `{conjunct}`"),
-            ));
-        }
         let is_name = |name: &str| atoms.iter().any(|atom| atom.name.as_deref() == Some(name));
         let bare = if conjunct.reads().iter().all(|read| is_name(read.name)) { 0 } else { last };
         let whole = if conjunct.aggregates().is_empty() { 0 } else { Check::WHOLE };
         add(reads(&conjunct) | bare | whole, Test::Where(conjunct));
     }
-    Ok(checks)
+    checks
 }
 
 /// The atoms of an `or` that have a prior claim to an event that this one could take.

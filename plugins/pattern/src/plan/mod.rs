@@ -117,7 +117,8 @@ impl Plan {
         let (atoms, mut steps) = layout::lay_out(steps, &mut needs.selectors).map_err(in_match)?;
         let slots = checks::allot_slots(&atoms, &mut steps);
 
-        let condition = settings.expression("where", Dialect::REPORT)?;
+        let names: Vec<_> = atoms.iter().filter_map(|atom| atom.name.as_deref()).collect();
+        let condition = settings.condition("where", Dialect::REPORT, &names)?;
         let within = within(settings, &steps)?;
         let mut summaries = summary::of(&settings.aggregates()?, &atoms, "")?;
         let reported_summaries = summaries.len();
@@ -134,7 +135,7 @@ impl Plan {
             settings.late_span(atoms.len() == 1).or(settings.immediate().then_some(Duration::ZERO));
         let (opening, closing) = longest_absences(&atoms);
         let mut plan = Self {
-            checks: checks::of(&atoms, &steps, condition.as_ref())?,
+            checks: checks::of(&atoms, &steps, condition.as_ref()),
             slots,
             read_by_repeats: atoms
                 .iter()

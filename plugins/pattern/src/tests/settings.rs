@@ -52,7 +52,8 @@ fn a_wrong_match_is_refused_with_the_reason_and_the_place() {
         ("a as x and b(v == x.v)", "b(v == x.v)", "same step"),
         ("a as x -> first b(v > x.v)", "first b(v > x.v)", "reads no names"),
         ("a -> not b(context('c', y.v)) -> c as y", "b(context('c', y.v))", "earlier step"),
-        ("a(v > 1 and false)", "a(v > 1 and false)", "no event can meet"),
+        ("a(v > 1 and false)", "a(v > 1 and false)", "never true"),
+        ("a as x -> b(time - x.time > 60)", "b(time - x.time > 60)", "`60s`"),
         ("last a", "last a", "never end"),
     ] {
         let error = refusal(rig! { "match": text, "within": "1m" });
@@ -81,7 +82,7 @@ fn a_wrong_setting_is_refused_by_its_key() {
         (rig! { "match": "a -> b", "within": "-5s" }, "within", "0s or longer"),
         (rig! { "match": "a", "pair": "newst" }, "pair", "did you mean \"newest\""),
         (rig! { "match": "a", "where": "v >" }, "where", "expected a value"),
-        (rig! { "match": "a", "where": "false" }, "where", "no match can meet"),
+        (rig! { "match": "a", "where": "false" }, "where", "never true"),
         (rig! { "match": "a", "evaluate": "final" }, "evaluate", "needs `within`"),
         (rig! { "match": "a -> not b for 1s", "evaluate": "final" }, "evaluate", "closing `not`"),
         (rig! { "match": "a+ -> b", "within": "1s", "evaluate": "final" }, "evaluate", "`+`"),
@@ -112,7 +113,7 @@ fn the_gateway_tests_every_conjunct_that_reads_no_name() {
             ("a", false),
             ("b((v > 1) and (ok))", false),
             ("t(zone == 'lab' and v > 3)", false),
-            ("t(`v` != null)", false),
+            ("t((`v` != null))", false),
             ("a", true)
         ]
     );

@@ -142,6 +142,12 @@ fn settings_that_cannot_work_are_refused() {
 }
 
 #[test]
+fn a_key_that_keeps_every_subject_apart_is_refused() {
+    let started = Rig::new(json!({ "distance": 1, "by": "subject" })).pattern::<Proximity>();
+    assert!(matches!(started, Err(StartError::Setting(error)) if error.message.contains("alone")));
+}
+
+#[test]
 fn state_of_another_version_is_not_read() {
     let mut rig = Rig::new(json!({ "distance": 1 }));
     rig.setup.saved = Some(vec![vec![2, 0, 0, 0]]);

@@ -150,6 +150,7 @@ fn a_rule_that_could_never_report_is_refused_with_the_reason() {
         (json!({ "latest": {}, "when": "true" }), "latest", "1 to 64"),
         (json!({ "latest": { "door": "contact(" }, "when": "true" }), "latest.door", "expected"),
         (json!({ "latest": door, "when": "door.open and false" }), "when", "never true"),
+        (json!({ "latest": door, "when": "time - door.time > 60" }), "when", "`60s`"),
         (json!({ "latest": door, "when": "door" }), "when", "door != null"),
         (json!({ "latest": door, "when": "dor.open" }), "when", "did you mean \"door\""),
     ] {

@@ -142,8 +142,16 @@ fn a_late_event_from_before_the_start_does_not_hasten_the_alarm() {
 }
 
 #[test]
-fn a_rule_with_nothing_to_watch_says_so_and_keeps_nothing() {
-    let mut rule = Rig::new(json!({})).keyed::<Watchdog>().unwrap();
+fn a_rule_with_nothing_to_watch_is_refused() {
+    let rig = Rig::new(json!({})).site(json!({ "devices": { "probe": { "zone": "lab" } } }));
+    assert!(rig.refusal::<Watchdog>().message.contains("watches nothing"));
+}
+
+#[test]
+fn a_rule_that_is_left_with_nothing_to_watch_says_so_and_keeps_nothing() {
+    let site = json!({ "devices": { "probe": { "expect_every": "1h" } } });
+    let mut rule = Rig::new(json!({})).site(site).keyed::<Watchdog>().unwrap();
+    rule.change_site(json!({}));
     hear(&mut rule, 1, "probe");
     assert_eq!((rule.advance_to(at(999)).len(), rule.plugin.size()), (0, (0, 0)));
     assert!(rule.log()[0].contains("watches nothing"));

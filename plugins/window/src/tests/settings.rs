@@ -25,6 +25,7 @@ fn a_rule_that_has_no_bound_or_can_never_report_is_refused_at_its_setting() {
             "`count() > 3` is never",
         ),
         (json!({ "over": "1m", "having": "count() == 0" }), "having", "never true"),
+        (json!({ "over": 3, "having": "avg(value)" }), "having", "never true"),
         (json!({ "over": 3, "having": "percentile(v, 101) > 1" }), "having", "0 to 100"),
         (json!({ "over": 3, "having": "moving(goal)" }), "having", "degrees"),
         (json!({ "over": 3, "having": "moving('nort')" }), "having", r#"did you mean "north""#),
