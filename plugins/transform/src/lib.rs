@@ -35,7 +35,11 @@ impl KeyedFilter for Transform {
     const SETTINGS: &[&str] = &["keep", "set", "remove"];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
-        let keep = settings.condition("keep", Dialect::INPUT, &[])?;
+        let keep = match settings.expression("keep", Dialect::INPUT)? {
+            // This is how to drop all that `on` selects.
+            Some(none) if none.constant() == Some(&Value::Bool(false)) => Some(none),
+            _ => settings.condition("keep", Dialect::INPUT, &[])?,
+        };
         let written: Map = settings.optional("set")?.unwrap_or_default();
         let set = written.iter().map(|(name, value)| Ok((name.clone(), template(name, value)?)));
         let set = set.collect::<Result<Vec<_>, SettingError>>()?;

@@ -51,3 +51,8 @@ fn a_change_that_could_not_be_made_is_refused_with_the_reason() {
         assert!(error.key == key && error.message.contains(reason), "{error:?}");
     }
 }
+
+#[test]
+fn a_plain_false_is_accepted_as_the_way_to_drop_everything() {
+    assert!(Rig::new(json!({ "keep": "false" })).keyed_filter::<Transform>().is_ok());
+}
