@@ -82,7 +82,6 @@ pub async fn visit(
         visit.watch_twin()?;
         sleep(FRAME).await;
     }
-    visit.outlet.close().await;
     Ok((visit.screen, visit.findings))
 }
 
