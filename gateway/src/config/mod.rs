@@ -32,7 +32,6 @@ pub use source::{Format, Source};
 pub use stability::Stability;
 pub use test::{Expected, Moment, Notation, Test, TestEvent};
 
-use crate::model::topic::{self, TopicFilter};
 use crate::model::{Document, Text};
 
 const SECTIONS: &[&str] = &[
@@ -91,15 +90,6 @@ pub struct PluginFile {
     pub place: Place,
 }
 
-/// A topic filter to subscribe to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Subscription {
-    /// The topics.
-    pub filter: TopicFilter,
-    /// 0 or 1.
-    pub qos: u8,
-}
-
 impl Config {
     /// Parses files as one configuration. No files are a gateway with no rules.
     pub fn parse(documents: &[Document]) -> Checked<Self> {
@@ -146,20 +136,6 @@ impl Config {
             site,
             warnings,
         })
-    }
-
-    /// The gateway's own `in/#`, and the topics of every source. They may overlap.
-    pub fn subscriptions(&self) -> Vec<Subscription> {
-        let own = format!("{}in/#", topic::prefix(&self.gateway))
-            .parse()
-            .map(|filter| Subscription { filter, qos: 1 });
-        let sources = self.sources.iter().flat_map(|source| {
-            source
-                .topics
-                .iter()
-                .map(|filter| Subscription { filter: filter.clone(), qos: source.qos })
-        });
-        own.into_iter().chain(sources).collect()
     }
 }
 

@@ -4,7 +4,7 @@ use jiff::tz::TimeZone;
 use weir_expr::{Dialect, Expr, Field, Template};
 
 use super::{Checked, Entry, Item};
-use crate::model::topic::TopicFilter;
+use crate::model::topic::{Captures, TopicFilter};
 use crate::model::{Text, Value};
 
 const KEYS: &[&str] = &[
@@ -62,6 +62,12 @@ pub enum Format {
 }
 
 impl Source {
+    /// The captures of the first of its topics that matches, unless it skips the topic.
+    pub fn captures<'a>(&'a self, topic: &'a str) -> Option<Captures<'a>> {
+        let captures = self.topics.iter().find_map(|filter| filter.captures(topic))?;
+        (!self.except.iter().any(|filter| filter.matches(topic))).then_some(captures)
+    }
+
     pub(super) fn read(entry: Entry) -> Checked<Self> {
         const FORMATS: &[(&str, Format)] = &[
             ("auto", Format::Auto),

@@ -149,7 +149,7 @@ impl Announcer {
     }
 
     fn rejected(&mut self, passed: Option<(Rejection, u64)>) {
-        if let Some((Rejection { topic, reason, excerpt, .. }, left_out)) = passed {
+        if let Some((Rejection { topic, reason, excerpt }, left_out)) = passed {
             let body = json!({ "topic": topic, "reason": reason, "excerpt": excerpt });
             self.sample("rejected", body, left_out);
         }

@@ -47,6 +47,7 @@ impl WallClock {
     }
 }
 
+/// What the system's clock reads.
 pub fn system_time() -> Time {
     jiff::Timestamp::now().into()
 }

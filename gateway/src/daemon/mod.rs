@@ -35,6 +35,7 @@ use tokio::sync::watch;
 use tracing::{info, warn};
 
 use self::announcer::Announcer;
+pub use self::clock::system_time;
 use self::clock::{Clock, WallClock};
 use self::courier::Courier;
 use self::intake::Intake;
@@ -142,11 +143,8 @@ impl Gateway {
         let Store { journal, history, folder } = store;
         let (handle, queries) = (journal.handle().clone(), history.queries().clone());
         let (stored, outbox) = (history.position(), Arc::new(Outbox::open(&history)?));
-        let own_alerts = OwnAlerts::new(
-            revision.gateway.clone(),
-            queries.active_alerts()?,
-            clock::system_time(),
-        );
+        let own_alerts =
+            OwnAlerts::new(revision.gateway.clone(), queries.active_alerts()?, system_time());
         let (orders, keeper) = Keeper::spawn(history, handle.clone(), outbox.clone(), sync)?;
         let status = watch::Sender::new(Status { window: stability.window, ..Status::default() });
         let (deadline, finished) = (watch::Sender::new(None), watch::Sender::new(false));

@@ -4,7 +4,7 @@
 use super::guard::{Guarded, UNSAVED};
 use super::slice::Slice;
 use crate::model::plugin::{Fault, PatternNeeds, Progress, Report};
-use crate::model::{Batch, Duration, Entry, EntryKind, Notice, StreamPlace, Text, Time};
+use crate::model::{Batch, Duration, Entry, EntryKind, StreamPlace, Text, Time};
 
 /// How often a plugin may stop early without having moved on. Stopping for every thousand
 /// reports, it gets through all the keys that a rule may hold in far fewer calls.
@@ -198,12 +198,9 @@ impl Caller {
         }
     }
 
-    fn blame(&mut self, Fault(cause): Fault, at: Time, loss: &'static str, slice: &mut Slice) {
-        slice.notice(Notice::Fault { name: self.name.clone(), at, cause, loss });
-        if self.plugin.take_if(Guarded::blame).is_some() {
-            self.deadline = None;
-            slice.notice(Notice::SwitchedOff { name: self.name.clone() });
-        }
+    fn blame(&mut self, fault: Fault, at: Time, loss: &'static str, slice: &mut Slice) {
+        Guarded::blame(&mut self.plugin, &self.name, fault, at, loss, slice);
+        self.deadline = self.deadline.filter(|_| self.plugin.is_some());
     }
 }
 

@@ -124,11 +124,8 @@ impl Filter {
                 Some((fault, "that event passes")),
             ),
         };
-        if let Some((Fault(cause), loss)) = fault {
-            slice.notice(Notice::Fault { name: self.name.clone(), at: through, cause, loss });
-            if self.plugin.take_if(Guarded::blame).is_some() {
-                slice.notice(Notice::SwitchedOff { name: self.name.clone() });
-            }
+        if let Some((fault, loss)) = fault {
+            Guarded::blame(&mut self.plugin, &self.name, fault, through, loss, slice);
         }
         if verdicts.evicted > 0 && self.evictions.is_due(through) {
             slice.notice(Notice::Limit {

@@ -3,9 +3,10 @@
 //! A trap spoils an instance. So a guard keeps the plugin's last saved state and the batches that
 //! it has had since, and from those builds a new instance that stands where the old one did.
 
+use super::slice::Slice;
 use crate::config::{Checked, PluginUse};
 use crate::model::plugin::{Fault, Running, SavedState, StartError, Starter};
-use crate::model::{Batch, ContextReader, Value};
+use crate::model::{Batch, ContextReader, Notice, Text, Time, Value};
 
 /// The state is saved again when the batches since take this many times its size, so that saving
 /// costs a small part of what feeding does.
@@ -122,10 +123,23 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
         self.rest_on(None);
     }
 
-    /// Counts a fault against the plugin, and says whether that was one too many.
-    pub fn blame(&mut self) -> bool {
-        self.debt += INPUTS_PER_FAULT;
-        self.debt > (MOST_FAULTS - 1) * INPUTS_PER_FAULT
+    /// Tells of a fault and counts it against the plugin, which is switched off at one too many.
+    pub fn blame(
+        plugin: &mut Option<Self>,
+        name: &Text,
+        Fault(cause): Fault,
+        at: Time,
+        loss: &'static str,
+        slice: &mut Slice,
+    ) {
+        slice.notice(Notice::Fault { name: name.clone(), at, cause, loss });
+        let one_too_many = |plugin: &mut Self| {
+            plugin.debt += INPUTS_PER_FAULT;
+            plugin.debt > (MOST_FAULTS - 1) * INPUTS_PER_FAULT
+        };
+        if plugin.take_if(one_too_many).is_some() {
+            slice.notice(Notice::SwitchedOff { name: name.clone() });
+        }
     }
 
     fn rest_on(&mut self, saved: Option<SavedState>) {

@@ -4,17 +4,10 @@ use weir_expr::{Field, Fields, Named, Number, Scope, Site};
 
 use super::{Draft, payload};
 use crate::config::{SiteModel, Source};
-use crate::model::topic::Captures;
 use crate::model::{Map, Message, Recent, Text, Value};
 
 /// For `changed`: the last value by source, topic and entry.
 pub(super) type LastValues = Recent<(Text, Text, Option<Text>), Value>;
-
-/// The captures of the first of a source's topics that matches, unless the source skips the topic.
-pub(super) fn captures<'a>(source: &'a Source, topic: &'a str) -> Option<Captures<'a>> {
-    let captures = source.topics.iter().find_map(|filter| filter.captures(topic))?;
-    (!source.except.iter().any(|filter| filter.matches(topic))).then_some(captures)
-}
 
 /// Adds the drafts that `source` makes of a message.
 pub(super) fn apply(

@@ -16,6 +16,7 @@ pub use payload::excerpt;
 pub use time::read_time;
 
 use crate::config::{Format, SiteModel, Source, Stability};
+use crate::model::topic::Role;
 use crate::model::{Event, MAX_MESSAGE, Message, Recent, Text, Time, Value, topic};
 
 /// How many ids are sure to be remembered: ten minutes of 800 events a second, in 35 MB at most.
@@ -42,14 +43,6 @@ impl Readers {
         stability: Stability,
     ) -> Self {
         Self { own_prefix: topic::prefix(gateway), sources, site, stability }
-    }
-
-    /// Whether a topic is `in/#`, and whether sources may read it, as they may not the outputs.
-    fn classify(&self, topic: &str) -> (bool, bool) {
-        let own = topic
-            .strip_prefix(&self.own_prefix)
-            .map(|rest| rest == "in" || rest.starts_with("in/"));
-        (own == Some(true), own != Some(false))
     }
 }
 
@@ -84,8 +77,8 @@ impl Ingest {
 
     /// Adds the events in a message to `drafts`, or for each the reason why it cannot be read.
     pub fn read(&mut self, message: &Message, drafts: &mut Vec<Result<Draft, String>>) {
-        let (own, open) = self.readers.classify(&message.topic);
-        if own && !message.retained {
+        let role = Role::of(&message.topic, &self.readers.own_prefix);
+        if role == Role::Input && !message.retained {
             match payload::decode(&message.payload, Format::Auto) {
                 Ok(None) => {}
                 Ok(Some(Value::List(items))) => drafts.extend(items.iter().map(Draft::from_value)),
@@ -93,8 +86,8 @@ impl Ingest {
                 Err(reason) => drafts.push(Err(reason)),
             }
         }
-        for source in self.readers.sources.iter().filter(|_| open) {
-            let Some(captures) = mapping::captures(source, &message.topic) else { continue };
+        for source in self.readers.sources.iter().filter(|_| role != Role::Output) {
+            let Some(captures) = source.captures(&message.topic) else { continue };
             let applied = mapping::apply(
                 source,
                 message,

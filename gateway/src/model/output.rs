@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Alert, Event, Notice, RecordId, Text};
+use super::{Alert, Event, Notice, Text};
 
 /// One result of the pipeline.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,9 +59,7 @@ pub struct AlertChange {
 /// Input that could not be read.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rejection {
-    /// The record of the message.
-    pub record: RecordId,
-    /// Its topic.
+    /// The topic of the message.
     pub topic: Text,
     /// What is wrong with it, and where.
     pub reason: String,

@@ -12,6 +12,28 @@ pub fn prefix(gateway: &str) -> String {
     format!("weir/{gateway}/")
 }
 
+/// What a topic is to a gateway.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Its `in/#`.
+    Input,
+    /// Any other of its own, which it never reads.
+    Output,
+    /// Somebody else's, which a source may read.
+    Foreign,
+}
+
+impl Role {
+    /// The role of a topic for the gateway with this [`prefix`].
+    pub fn of(topic: &str, prefix: &str) -> Self {
+        match topic.strip_prefix(prefix) {
+            Some(own) if own == "in" || own.starts_with("in/") => Self::Input,
+            Some(_) => Self::Output,
+            None => Self::Foreign,
+        }
+    }
+}
+
 /// The `source` of outputs that have no device behind them.
 pub fn own_source(gateway: &str) -> Text {
     format!("weir/{gateway}").into()

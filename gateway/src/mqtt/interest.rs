@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::Config;
-use crate::model::topic::{self, TopicFilter};
+use crate::config::{Config, Source};
+use crate::model::topic::{self, Role};
 
 /// The topics that a gateway reads.
 #[derive(Clone, Debug)]
@@ -13,12 +13,6 @@ pub struct Interest {
     subscriptions: Vec<Subscription>,
     /// What earlier runs may have left in the broker's session. None if there were no such runs.
     earlier: Option<BTreeSet<String>>,
-}
-
-#[derive(Clone, Debug)]
-struct Source {
-    topics: Vec<TopicFilter>,
-    except: Vec<TopicFilter>,
 }
 
 /// A filter as the broker gets it.
@@ -32,18 +26,19 @@ pub(super) struct Subscription {
 impl Interest {
     /// An interest in `weir/<gateway>/in/#` and in the topics of the sources.
     pub fn of(config: &Config) -> Self {
-        let sources = config
-            .sources
-            .iter()
-            .map(|source| Source { topics: source.topics.clone(), except: source.except.clone() });
-        let wanted = config.subscriptions().into_iter().map(|wanted| Subscription {
-            filter: wanted.filter.to_string(),
-            reliable: wanted.qos > 0,
+        let prefix = topic::prefix(&config.gateway);
+        let own = Subscription { filter: format!("{prefix}in/#"), reliable: true };
+        let of_sources = config.sources.iter().flat_map(|source| {
+            let reliable = source.qos > 0;
+            source
+                .topics
+                .iter()
+                .map(move |topic| Subscription { filter: topic.to_string(), reliable })
         });
         Self {
-            prefix: topic::prefix(&config.gateway),
-            sources: sources.collect(),
-            subscriptions: apart(wanted),
+            prefix,
+            sources: config.sources.clone(),
+            subscriptions: apart([own].into_iter().chain(of_sources)),
             earlier: None,
         }
     }
@@ -57,10 +52,10 @@ impl Interest {
 
     /// Whether a message on this topic is an input. The gateway's own outputs never are.
     pub(super) fn wants(&self, topic: &str) -> bool {
-        let any = |filters: &[TopicFilter]| filters.iter().any(|filter| filter.matches(topic));
-        match topic.strip_prefix(&self.prefix) {
-            Some(own) => own == "in" || own.starts_with("in/"),
-            None => self.sources.iter().any(|source| any(&source.topics) && !any(&source.except)),
+        match Role::of(topic, &self.prefix) {
+            Role::Input => true,
+            Role::Output => false,
+            Role::Foreign => self.sources.iter().any(|source| source.captures(topic).is_some()),
         }
     }
 
@@ -137,6 +132,7 @@ mod tests {
 
     use super::*;
     use crate::model::Document;
+    use crate::model::topic::TopicFilter;
 
     fn interest(filters: &[impl std::fmt::Debug]) -> Interest {
         let text = format!("sources.s = {{ topic = {filters:?}, except = 'x/set', type = 't' }}");

@@ -95,7 +95,7 @@ impl Pipeline {
             Record::Oversized { message, len } => {
                 self.window.tick(message.received);
                 self.counts.received += 1;
-                self.reject(id, &message.topic, &message.payload, ingest::too_large(*len), 1);
+                self.reject(&message.topic, &message.payload, ingest::too_large(*len), 1);
             }
             Record::Clock(at) | Record::Configure { at, .. } => self.window.tick(*at),
         }
@@ -120,7 +120,7 @@ impl Pipeline {
                 0 => (1, reason),
                 more => (1 + more, format!("{reason} (and {more} more)")),
             };
-            self.reject(record, &message.topic, &message.payload, reason, count);
+            self.reject(&message.topic, &message.payload, reason, count);
         }
     }
 
@@ -180,18 +180,10 @@ impl Pipeline {
         }
     }
 
-    fn reject(
-        &mut self,
-        record: RecordId,
-        topic: &Text,
-        payload: &[u8],
-        reason: String,
-        count: u64,
-    ) {
+    fn reject(&mut self, topic: &Text, payload: &[u8], reason: String, count: u64) {
         self.catch_up();
         self.counts.rejected += count;
         self.outputs.push(Output::Rejected(Rejection {
-            record,
             topic: topic.clone(),
             reason,
             excerpt: ingest::excerpt(payload),

@@ -9,6 +9,7 @@ use crate::cli::print::{self, Format};
 use crate::cli::site::Site;
 use crate::cli::tell;
 use crate::cli::when::When;
+use crate::daemon::system_time;
 use crate::model::{Alert, Severity, Text};
 use crate::store::Filter;
 
@@ -97,7 +98,7 @@ fn rule_hint(rule: Text, site: &mut Site) -> anyhow::Result<String> {
 impl Args {
     fn filter(self, site: &Site) -> Result<Filter, jiff::Error> {
         let Self { since, until, rule, zone, subject, severity, active, unacked, limit: _ } = self;
-        let now = site.local(jiff::Timestamp::now().into());
+        let now = site.local(system_time());
         let since = since.map(|when| when.span(&now)).transpose()?.map(|span| span.start);
         let until = until.map(|when| when.span(&now)).transpose()?.map(|span| span.end);
         Ok(Filter { since, until, rule, zone, subject, severity, active, unacked })

@@ -13,6 +13,7 @@ use weir_devices::{Read, Site};
 use super::screen::Screen;
 use super::twin::Twin;
 use crate::config::{BrokerPlace, BrokerUrl, Config, Connection};
+use crate::daemon::system_time;
 use crate::model::{Alert, Document, Duration, Message, Record, Text, Time};
 use crate::mqtt::{Broker, Input, Interest, Outlet, Publication};
 
@@ -60,7 +61,7 @@ pub async fn visit(
     let connecting = timeout(PATIENCE, connect(address, &twin.gateway));
     let (outlet, alerts) = connecting.await.context("the demo's broker does not answer")??;
     screen.setting(address, twin.window)?;
-    let start = now();
+    let start = system_time();
     let reads = site.reads(start.timestamp()).into();
     let mut visit = Visit {
         start,
@@ -74,9 +75,9 @@ pub async fn visit(
         findings: Findings::default(),
     };
     let mut end = Time::MAX;
-    while now() < end {
+    while system_time() < end {
         if visit.send_reads().await? && visit.reads.is_empty() {
-            end = now() + visit.twin.window + LEEWAY + LEEWAY;
+            end = system_time() + visit.twin.window + LEEWAY + LEEWAY;
         }
         visit.watch_gateway()?;
         visit.watch_twin()?;
@@ -124,12 +125,12 @@ struct Visit {
 impl Visit {
     /// Sends the reads that are due, and says whether there were any.
     async fn send_reads(&mut self) -> anyhow::Result<bool> {
-        let (before, elapsed) = (self.reads.len(), (now() - self.start).secs());
+        let (before, elapsed) = (self.reads.len(), (system_time() - self.start).secs());
         while let Some(read) = self.reads.pop_front_if(|read| read.arrives.as_secs_f64() <= elapsed)
         {
             let (topic, payload) = (read.topic.clone(), bytes::Bytes::from(read.payload.clone()));
             self.twin.push(&Record::Message(Message {
-                received: now(),
+                received: system_time(),
                 topic: topic.as_str().into(),
                 payload: payload.clone(),
                 retained: false,
@@ -141,7 +142,7 @@ impl Visit {
             self.latest = self.latest.max(read.seen);
             self.findings.reads += 1;
             self.findings.overtaken += usize::from(overtaken);
-            self.screen.read(now() - self.start, &read, overtaken)?;
+            self.screen.read(system_time() - self.start, &read, overtaken)?;
         }
         Ok(self.reads.len() < before)
     }
@@ -150,22 +151,22 @@ impl Visit {
         while let Ok(Input::Message(arrival, receipt)) = self.alerts.try_recv() {
             receipt.acknowledge();
             // Anybody may publish here while the demo runs.
-            let Record::Message(message) = arrival.into_record(now()) else { continue };
+            let Record::Message(message) = arrival.into_record(system_time()) else { continue };
             let Ok(change) = serde_json::from_slice::<Announcement>(&message.payload) else {
                 continue;
             };
             if change.kind == "alert.raised" {
-                self.screen.raised(now() - self.start, &change)?;
+                self.screen.raised(system_time() - self.start, &change)?;
                 self.findings.raised.push(change);
             } else if change.kind == "alert.cleared" {
-                self.screen.cleared(now() - self.start, &change)?;
+                self.screen.cleared(system_time() - self.start, &change)?;
             }
         }
         Ok(())
     }
 
     fn watch_twin(&mut self) -> anyhow::Result<()> {
-        let time = now();
+        let time = system_time();
         self.suspects
             .extend(self.twin.raised_by(time).into_iter().map(|alert| (alert, time + LEEWAY)));
         while let Some((alert, _)) = self.suspects.pop_front_if(|(_, until)| *until <= time) {
@@ -178,8 +179,4 @@ impl Visit {
         }
         Ok(())
     }
-}
-
-fn now() -> Time {
-    jiff::Timestamp::now().into()
 }
