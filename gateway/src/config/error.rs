@@ -24,6 +24,7 @@ impl Place {
         ConfigError {
             message: format!("{}{separator}{message}", self.path),
             place: Some(Box::new(self.clone())),
+            lack: None,
         }
     }
 
@@ -63,12 +64,23 @@ impl fmt::Debug for Place {
 pub struct ConfigError {
     message: String,
     place: Option<Box<Place>>,
+    lack: Option<Box<(&'static str, Text)>>,
 }
 
 impl ConfigError {
     /// A fault that is in no one line.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), place: None }
+        Self { message: message.to_string(), place: None, lack: None }
+    }
+
+    /// The same fault, as one that defining this item of a section would mend.
+    pub fn for_lack_of(self, section: &'static str, name: &str) -> Self {
+        Self { lack: Some(Box::new((section, name.into()))), ..self }
+    }
+
+    /// The section and name of the item whose lack this is.
+    pub fn lack(&self) -> Option<(&'static str, &Text)> {
+        self.lack.as_deref().map(|(section, name)| (*section, name))
     }
 
     /// The same fault, as one that shows only in a mode.

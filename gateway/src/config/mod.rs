@@ -8,6 +8,7 @@ mod item;
 mod language;
 mod outputs;
 mod plugin;
+pub mod render;
 mod rule;
 mod sections;
 mod site;
@@ -23,13 +24,13 @@ pub use connection::{BrokerPlace, BrokerUrl, Connection, Listen, MqttVersion, Sy
 pub use error::{ConfigError, Place};
 pub use files::{read, read_up_to, unmarked_utf16};
 pub use item::{Checked, Entry, Item, Table};
-pub use outputs::{AlertOutput, ContextOutput, Outputs};
+pub use outputs::*;
 pub use plugin::{Limits, PluginUse};
 pub use rule::{Filter, Rule};
 use sections::Sections;
 pub use site::{Device, SiteModel};
-pub use source::{Format, Source};
-pub use stability::Stability;
+pub use source::*;
+pub use stability::*;
 pub use test::{Expected, Moment, Notation, Test, TestEvent};
 
 use crate::model::{Document, Text};
@@ -112,11 +113,7 @@ impl Config {
             connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
             sync: SyncPolicy::read(sections.table("storage"))?,
             stability: Stability::read(sections.table("stability"))?,
-            sources: sections
-                .named("sources")
-                .into_iter()
-                .map(Source::read)
-                .collect::<Checked<_>>()?,
+            sources: Source::read_all(sections.named("sources"))?,
             plugins: sections
                 .named("plugins")
                 .into_iter()

@@ -2,7 +2,7 @@
 
 use weir_expr::{Dialect, Schedule, unknown};
 
-use super::{Checked, Entry, Item, Outputs, PluginUse, Table, checked_name};
+use super::{Checked, Entry, Item, Outputs, PluginUse, Table, checked_name, render};
 use crate::model::Text;
 
 /// `[rules.NAME]`
@@ -10,6 +10,8 @@ use crate::model::Text;
 pub struct Rule {
     /// Its name.
     pub name: Text,
+    /// Its table as TOML, as the site's mode leaves it.
+    pub text: Text,
     /// Its plugin.
     pub uses: PluginUse,
     /// What its reports become.
@@ -74,9 +76,11 @@ impl Rule {
             return Err(entry.place.error("names under \"weir.\" are the gateway's own"));
         }
         let mut table = entry.item.into_table()?;
+        let text = render::table(&["rules", &name], &table.values()).into();
         let enabled = table.read("enabled", Item::flag)?.unwrap_or(true);
         let rule = Self {
             name,
+            text,
             outputs: Outputs::read(&mut table)?,
             during: table.read("during", Item::schedule)?,
             immediate: table

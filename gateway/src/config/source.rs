@@ -68,7 +68,11 @@ impl Source {
         (!self.except.iter().any(|filter| filter.matches(topic))).then_some(captures)
     }
 
-    pub(super) fn read(entry: Entry) -> Checked<Self> {
+    pub(super) fn read_all(entries: Vec<Entry>) -> Checked<Vec<Self>> {
+        entries.into_iter().map(Self::read).collect()
+    }
+
+    fn read(entry: Entry) -> Checked<Self> {
         const FORMATS: &[(&str, Format)] = &[
             ("auto", Format::Auto),
             ("json", Format::Json),

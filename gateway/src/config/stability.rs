@@ -4,7 +4,7 @@ use super::{Checked, Item, Table};
 use crate::model::Duration;
 
 /// `[stability]`
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Stability {
     /// How long an event is held after its time. The default covers a Wi-Fi retry or a busy broker.
     pub window: Duration,

@@ -50,7 +50,7 @@ impl Announcer {
     pub fn announce(&mut self, output: &Output, now: Instant) {
         match output {
             Output::Event(derived) if derived.publish => self.event(&derived.event),
-            Output::Event(_) => {}
+            Output::Event(_) | Output::Obeyed(_) | Output::Rules(_) => {}
             Output::Forgotten(announcement) => self.context(announcement, Bytes::new()),
             Output::Alert(change) => {
                 if let Some(event) = output.published() {

@@ -92,7 +92,7 @@ impl Plan {
             },
             interest: Interest::of(&config),
             connection: connection.or(config.connection.clone())?,
-            stability: config.stability,
+            stability: config.stability.clone(),
             sync: config.sync,
             timezone: config.site.timezone_name.clone(),
             program: Program::check(config, &components, &sandbox)?,

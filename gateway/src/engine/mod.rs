@@ -25,9 +25,10 @@ pub use filter::Filter;
 pub use rule::Started;
 use rules::Rules;
 use slice::{Flowing, Shared, Slice, Timing};
-pub use window::Window;
+pub use window::*;
 
 use crate::config::{Checked, ConfigError, SiteModel};
+use crate::model::command::Command;
 use crate::model::{Alert, Duration, Event, Input, Output, StreamPlace, Text, Time, topic};
 
 /// The filters and rules of a configuration, running.
@@ -173,6 +174,12 @@ impl Engine {
         self.rules.run(&mut slice, false);
         slice.finish(outputs);
         self.through = through;
+    }
+
+    /// Carries out a command just after the time that it has reached, and says whether it found
+    /// the alert that the command names.
+    pub fn obey(&mut self, _command: &Command, _outputs: &mut Vec<Output>) -> bool {
+        false
     }
 
     /// Whether an immediate rule may want an input of this type.

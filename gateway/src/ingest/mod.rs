@@ -11,11 +11,12 @@ mod time;
 use std::sync::Arc;
 
 pub use draft::{Accepted, Arrival, Draft, Received};
-pub use line::{Line, read_line};
+pub use line::*;
 pub use payload::excerpt;
-pub use time::read_time;
+pub use time::*;
 
 use crate::config::{Format, SiteModel, Source, Stability};
+use crate::model::command::Command;
 use crate::model::topic::Role;
 use crate::model::{Event, MAX_MESSAGE, Message, Recent, Text, Time, Value, topic};
 
@@ -86,7 +87,9 @@ impl Ingest {
                 Err(reason) => drafts.push(Err(reason)),
             }
         }
-        for source in self.readers.sources.iter().filter(|_| role != Role::Output) {
+        for source in
+            self.readers.sources.iter().filter(|_| matches!(role, Role::Input | Role::Foreign))
+        {
             let Some(captures) = source.captures(&message.topic) else { continue };
             let applied = mapping::apply(
                 source,
@@ -100,6 +103,14 @@ impl Ingest {
                 drafts.push(Err(format!("sources.{}: {reason}", source.name)));
             }
         }
+    }
+
+    /// The command in a message, if it is on `command/…`. A retained one is old news.
+    pub fn command(&self, message: &Message) -> Option<Result<Command, String>> {
+        let verb =
+            message.topic.strip_prefix(&self.readers.own_prefix)?.strip_prefix("command/")?;
+        let payload = read_payload(&message.payload).transpose().filter(|_| !message.retained)?;
+        Some(payload.and_then(|payload| Command::parse(verb, &payload)))
     }
 
     /// Checks a draft and fills in what it lacks.
@@ -126,6 +137,11 @@ impl Ingest {
 fn identity(source: &Text, id: &Text) -> [u8; 16] {
     use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
     xxh3_128_with_seed(id.as_bytes(), xxh3_64(source.as_bytes())).to_le_bytes()
+}
+
+/// A payload of JSON, CBOR or text as a value, unless it is empty.
+pub fn read_payload(payload: &[u8]) -> Result<Option<Value>, String> {
+    payload::decode(payload, Format::Auto)
 }
 
 /// Why a message of this length is rejected.

@@ -2,6 +2,7 @@
 
 mod alert;
 mod batch;
+pub mod command;
 mod context;
 mod notice;
 mod output;
@@ -11,13 +12,13 @@ mod record;
 mod terminal;
 pub mod topic;
 
-pub use alert::{Alert, Severity};
+pub use alert::*;
 pub use batch::{Batch, Entry, EntryKind, Input, Marks, Span, StreamPlace};
 pub use context::{ContextReader, Contexts, Setting};
 pub use notice::{Notice, Reminder};
 pub use output::{AlertChange, Counts, Derived, Output, Rejection};
 pub use recent::Recent;
-pub use record::{Digest, Document, MAX_MESSAGE, Message, Record, RecordId, Revision};
+pub use record::*;
 pub use terminal::Printable;
 pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Value};
 

@@ -1,9 +1,11 @@
 //! What comes out of the pipeline.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::command::Obeyed;
 use super::{Alert, Event, Notice, Text};
 
 /// One result of the pipeline.
@@ -21,6 +23,10 @@ pub enum Output {
     Rejected(Rejection),
     /// Something that the operator should know.
     Notice(Notice),
+    /// A command was taken. It follows the changes that the command made.
+    Obeyed(Box<Obeyed>),
+    /// From here on these rules are in force: the text of each, by its name.
+    Rules(Arc<BTreeMap<Text, Text>>),
 }
 
 impl Output {
@@ -29,7 +35,7 @@ impl Output {
         match self {
             Self::Event(derived) => derived.publish.then_some(&*derived.event),
             Self::Alert(change) => change.event.as_deref().filter(|_| !change.alert.suppressed),
-            Self::Forgotten(_) | Self::Late(_) | Self::Rejected(_) | Self::Notice(_) => None,
+            _ => None,
         }
     }
 }

@@ -17,6 +17,10 @@ pub fn prefix(gateway: &str) -> String {
 pub enum Role {
     /// Its `in/#`.
     Input,
+    /// Its `command/…`.
+    Command,
+    /// Its `config/…`.
+    Config,
     /// Any other of its own, which it never reads.
     Output,
     /// Somebody else's, which a source may read.
@@ -28,6 +32,8 @@ impl Role {
     pub fn of(topic: &str, prefix: &str) -> Self {
         match topic.strip_prefix(prefix) {
             Some(own) if own == "in" || own.starts_with("in/") => Self::Input,
+            Some(own) if own.starts_with("command/") => Self::Command,
+            Some(own) if own.starts_with("config/") => Self::Config,
             Some(_) => Self::Output,
             None => Self::Foreign,
         }

@@ -54,7 +54,7 @@ impl Interest {
     pub(super) fn wants(&self, topic: &str) -> bool {
         match Role::of(topic, &self.prefix) {
             Role::Input => true,
-            Role::Output => false,
+            Role::Command | Role::Config | Role::Output => false,
             Role::Foreign => self.sources.iter().any(|source| source.captures(topic).is_some()),
         }
     }

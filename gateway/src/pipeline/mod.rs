@@ -11,6 +11,7 @@ pub use program::{Components, Program};
 use crate::config::SiteModel;
 use crate::engine::{Engine, Window};
 use crate::ingest::{self, Accepted, Arrival, Draft, Ingest, Received};
+use crate::model::command::{Command, Obeyed};
 use crate::model::{
     Alert, Counts, Duration, Event, Input, Message, Notice, Output, Recent, Record, RecordId,
     Rejection, Reminder, Text, Time,
@@ -70,7 +71,7 @@ impl Pipeline {
             counts: Counts::default(),
             delays: Delays::default(),
             wrong_clocks: Recent::new(REMEMBERED_CLOCKS),
-            outputs: Vec::new(),
+            outputs: vec![Output::Rules(program.texts)],
             released: Vec::new(),
         }
     }
@@ -84,7 +85,9 @@ impl Pipeline {
         self.window.tick(at);
         self.ingest.configure(program.readers);
         let old = std::mem::replace(&mut self.engine, program.engine);
-        self.engine.succeed(old, &mut self.outputs)
+        let afresh = self.engine.succeed(old, &mut self.outputs);
+        self.outputs.push(Output::Rules(program.texts));
+        afresh
     }
 
     /// Takes a record. For [`Record::Configure`], whose plugins must be fetched and compiled,
@@ -104,6 +107,12 @@ impl Pipeline {
     fn push_message(&mut self, record: RecordId, message: &Message) {
         self.window.tick(message.received);
         self.counts.received += 1;
+        if let Some(command) = self.ingest.command(message) {
+            return match command {
+                Ok(command) => self.obey(record, command),
+                Err(reason) => self.reject(&message.topic, &message.payload, reason, 1),
+            };
+        }
         let mut drafts = Vec::new();
         self.ingest.read(message, &mut drafts);
         let arrival =
@@ -122,6 +131,13 @@ impl Pipeline {
             };
             self.reject(&message.topic, &message.payload, reason, count);
         }
+    }
+
+    fn obey(&mut self, record: RecordId, command: Command) {
+        self.catch_up();
+        let found = self.engine.obey(&command, &mut self.outputs);
+        let obeyed = Obeyed { record, at: self.window.watermark(), command, found };
+        self.outputs.push(Output::Obeyed(obeyed.into()));
     }
 
     /// Takes an event from a file, or says why it is rejected. One that was not `received` at a

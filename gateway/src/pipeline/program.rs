@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use weir_expr::unknown;
 
@@ -48,7 +49,8 @@ impl Components {
 
 fn no_such_plugin<'a>(uses: &PluginUse, own: impl Iterator<Item = &'a Text>) -> ConfigError {
     let known = weir_plugins::STANDARD.iter().map(|(name, _)| *name).chain(own.map(Text::as_str));
-    uses.plugin_place.error(unknown("plugin", &uses.plugin, known))
+    let error = uses.plugin_place.error(unknown("plugin", &uses.plugin, known));
+    error.for_lack_of("plugins", &uses.plugin)
 }
 
 /// A configuration whose plugins have all started.
@@ -56,6 +58,8 @@ pub struct Program {
     pub(super) readers: Readers,
     pub(super) stability: Stability,
     pub(super) engine: Engine,
+    /// Each rule as it is written.
+    pub(super) texts: Arc<BTreeMap<Text, Text>>,
     /// The types of the events that its rules can make, apart from those of alerts.
     pub makes: BTreeSet<Text>,
     /// What is allowed, but probably not meant.
@@ -126,6 +130,7 @@ impl Program {
                 plugin(&rule.uses)?.pattern(setup).map_err(|error| misused(&rule.uses, error))?;
             Started::new(rule, starter, &mut warnings)
         };
+        let texts = rules.iter().map(|rule| (rule.name.clone(), rule.text.clone())).collect();
         let filters = filters.into_iter().map(start_filter).collect::<Checked<_>>()?;
         let rules: Vec<_> = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
         Ok(Self {
@@ -138,7 +143,8 @@ impl Program {
                 rules,
                 &mut warnings,
             )?,
-            readers: Readers::new(&gateway, sources, site, stability),
+            readers: Readers::new(&gateway, sources, site, stability.clone()),
+            texts: Arc::new(texts),
             stability,
             warnings,
         })

@@ -15,10 +15,7 @@ mod tests;
 
 pub use file::FileError;
 pub use folder::{Folder, FolderError, Purpose};
-pub use history::{
-    Answer, Branch, Case, ContextPage, ContextSlot, Cursor, Evidence, Filter, History,
-    HistoryError, Lookup, OutboxId, Outgoing, Page, Queries, Query, RawMessage, ask_stopped,
-};
+pub use history::*;
 pub use journal::{Journal, JournalError, JournalHandle, JournalReader};
 pub use recorder::Recorder;
 

@@ -42,7 +42,7 @@ impl Started {
         starter: Starter<PatternNeeds, Progress>,
         warnings: &mut Vec<ConfigError>,
     ) -> Checked<Self> {
-        let config::Rule { name, uses, outputs, during, immediate, accepts_late } = config;
+        let config::Rule { name, uses, outputs, during, immediate, accepts_late, .. } = config;
         let place = uses.settings.place.clone();
         let (plugin, needs) = Guarded::start(starter, &uses)?;
         let accepts_late = accepts_late.unwrap_or(needs.accepts_late);

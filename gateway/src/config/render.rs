@@ -1,0 +1,51 @@
+//! Writes settings as TOML.
+
+use std::fmt::Write;
+
+use crate::model::{Map, Value};
+
+/// A table under its heading, such as `[rules.overheat]`, with one key a line.
+pub fn table(path: &[&str], settings: &Map) -> String {
+    let heading: Vec<_> = path.iter().map(|level| key(level)).collect();
+    format!("[{}]\n{}", heading.join("."), body(settings))
+}
+
+/// The same without a heading. TOML has no null, so a key that is null is left out.
+pub fn body(settings: &Map) -> String {
+    entries(settings).fold(String::new(), |mut text, entry| {
+        let _ = writeln!(text, "{entry}");
+        text
+    })
+}
+
+fn entries(settings: &Map) -> impl Iterator<Item = String> {
+    let set = settings.iter().filter(|(_, value)| !value.is_null());
+    set.map(|(name, value)| format!("{} = {}", key(name), inline(value)))
+}
+
+fn inline(value: &Value) -> String {
+    match value {
+        Value::List(items) => {
+            format!("[{}]", items.iter().map(inline).collect::<Vec<_>>().join(", "))
+        }
+        Value::Map(settings) => match entries(settings).collect::<Vec<_>>().join(", ") {
+            entries if entries.is_empty() => "{}".to_owned(),
+            entries => format!("{{ {entries} }}"),
+        },
+        Value::Bool(_) => value.to_string(),
+        _ if value.as_str().is_none() && value.as_number().is_some() => {
+            serde_json::json!(value).to_string()
+        }
+        _ => quoted(&value.to_string()),
+    }
+}
+
+fn key(name: &str) -> String {
+    let is_bare = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    if is_bare && !name.is_empty() { name.to_owned() } else { quoted(name) }
+}
+
+/// JSON's escapes are TOML's too, but for the one control character that JSON lets stand.
+fn quoted(text: &str) -> String {
+    serde_json::json!(text).to_string().replace('\x7f', "\\u007f")
+}

@@ -1,0 +1,105 @@
+//! What an operator asks of alerts, on `command/…`.
+
+use weir_expr::unknown;
+
+use super::{Duration, Map, RecordId, Text, Time, Value};
+
+/// The longest `by` or `note`, in bytes. Both are kept for as long as their alert.
+const MAX_TEXT: usize = 1_000;
+
+/// A command, and who gave it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Command {
+    /// What to do.
+    pub action: Action,
+    /// Who asks, by their own word.
+    pub by: Option<Text>,
+    /// Why.
+    pub note: Option<Text>,
+}
+
+/// What a command does.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    /// Acknowledges the alert with this id.
+    Ack(Text),
+    /// Clears the alert with this id.
+    Clear(Text),
+    /// Keeps alerts from being announced, for so long. Zero ends the silence of that same scope.
+    Silence(Scope, Duration),
+}
+
+/// The alerts that meet all that is given. At least one is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Scope {
+    /// Their rule.
+    pub rule: Option<Text>,
+    /// Their zone, or one that encloses it.
+    pub zone: Option<Text>,
+    /// Their subject.
+    pub subject: Option<Text>,
+}
+
+/// A command that the pipeline has taken.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obeyed {
+    /// The record that held it.
+    pub record: RecordId,
+    /// Its place in the stream.
+    pub at: Time,
+    /// The command.
+    pub command: Command,
+    /// False if it names an alert that no rule has active.
+    pub found: bool,
+}
+
+impl Command {
+    /// Reads the payload of `command/<verb>`.
+    pub fn parse(verb: &str, payload: &Value) -> Result<Self, String> {
+        let own_keys: &[&str] = match verb {
+            "ack" | "clear" => &["alert"],
+            "silence" => &["rule", "zone", "subject", "for"],
+            _ => return Err(unknown("command", verb, ["ack", "clear", "silence", "rollback"])),
+        };
+        let Some(fields) = payload.as_map() else {
+            return Err(format!("expected an object with {:?}", own_keys[0]));
+        };
+        let known = || own_keys.iter().copied().chain(["by", "note", "request"]);
+        if let Some((key, _)) = fields.iter().find(|(key, _)| known().all(|known| known != *key)) {
+            return Err(unknown("key", key, known()));
+        }
+        let alert = || text(fields, "alert")?.ok_or_else(|| "\"alert\" is missing".to_owned());
+        let action = match verb {
+            "ack" => Action::Ack(alert()?),
+            "clear" => Action::Clear(alert()?),
+            _ => silence(fields)?,
+        };
+        Ok(Self { action, by: text(fields, "by")?, note: text(fields, "note")? })
+    }
+}
+
+fn silence(fields: &Map) -> Result<Action, String> {
+    let [rule, zone, subject] = ["rule", "zone", "subject"].map(|key| text(fields, key));
+    let scope = Scope { rule: rule?, zone: zone?, subject: subject? };
+    if scope == Scope::default() {
+        return Err("give a rule, a zone or a subject, or every alarm of the site would be \
+                    silenced"
+            .to_owned());
+    }
+    let span = text(fields, "for")?.ok_or("\"for\" is missing: give a duration such as \"1h\"")?;
+    match span.parse().map_err(|message| format!("for: {message}"))? {
+        span if span < Duration::ZERO => Err("for: the duration is negative".to_owned()),
+        span => Ok(Action::Silence(scope, span)),
+    }
+}
+
+fn text(fields: &Map, key: &str) -> Result<Option<Text>, String> {
+    let Some(value) = fields.get(key).filter(|value| !value.is_null()) else { return Ok(None) };
+    match value.to_text().filter(|_| value.as_str().is_some() || value.as_number().is_some()) {
+        None => Err(format!("{key}: expected text")),
+        Some(text) if text.len() > MAX_TEXT => {
+            Err(format!("{key}: it is longer than {MAX_TEXT} bytes"))
+        }
+        Some(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+    }
+}
