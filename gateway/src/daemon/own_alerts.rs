@@ -66,6 +66,7 @@ impl OwnAlerts {
             acked: None,
             suppressed: false,
             count: 1,
+            handling: Default::default(),
         };
         self.active.insert(name, (alert.clone(), now + QUIET));
         Some(self.announce(alert))

@@ -203,6 +203,7 @@ impl Alerts {
             acked: None,
             suppressed: self.shadow,
             count: 0,
+            handling: Default::default(),
         };
         first.causes = [].into();
         Active {

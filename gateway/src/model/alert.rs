@@ -77,6 +77,61 @@ pub struct Alert {
     pub suppressed: bool,
     /// How many reports it stands for.
     pub count: u64,
+    /// What has been done about it.
+    #[serde(default)]
+    pub handling: Handling,
+}
+
+/// What the gateway and its operators have done about an alert.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Handling {
+    /// Why it is suppressed, or last was.
+    pub suppression: Option<Suppression>,
+    /// When it was announced, if it was suppressed until then.
+    pub released: Option<Time>,
+    /// How often it has escalated.
+    pub escalations: u64,
+    /// Who acknowledged it.
+    pub acked: Option<Signature>,
+    /// Who cleared it, if that was done by hand.
+    pub cleared: Option<Signature>,
+}
+
+/// Who gave a command and why, as far as they said.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    /// Who, by their own word.
+    pub by: Option<Text>,
+    /// Why.
+    pub note: Option<Text>,
+}
+
+/// Why an alert is not announced.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Suppression {
+    /// Its rule is a trial.
+    Shadow,
+    /// Its rule's `hold` has not passed.
+    Hold,
+    /// This rule, which its `unless` names, has an active alert.
+    Unless(Text),
+    /// A silence covers it.
+    Silence(Signature),
+}
+
+/// Completes "suppressed …".
+impl fmt::Display for Suppression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Shadow => f.write_str("as its rule is a shadow"),
+            Self::Hold => f.write_str("by its hold"),
+            Self::Unless(rule) => write!(f, "by an alert of {rule}"),
+            Self::Silence(Signature { by: Some(by), .. }) => write!(f, "by a silence from {by}"),
+            Self::Silence(_) => f.write_str("by a silence"),
+        }
+    }
 }
 
 impl Alert {

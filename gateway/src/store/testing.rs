@@ -63,6 +63,7 @@ pub fn alert(id: &str, second: i64) -> Alert {
         acked: None,
         suppressed: false,
         count: 1,
+        handling: Default::default(),
     }
 }
 
