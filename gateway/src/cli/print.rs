@@ -93,7 +93,7 @@ pub fn csv<Row: IntoIterator<Item = Json>>(
 fn csv_text(text: &str) -> String {
     let defuse = |part: &str| {
         let start = part.trim_start_matches(|char: char| char.is_whitespace() || char == '"');
-        let is_formula = start.starts_with(['=', '+', '-', '@'])
+        let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
             && !start.parse::<f64>().is_ok_and(f64::is_finite);
         format!("{}{}", if is_formula { "'" } else { "" }, Printable(part))
     };
@@ -109,6 +109,7 @@ mod tests {
         for (text, cell) in [
             ("=1+1", "'=1+1"),
             (" @SUM(A1)", "' @SUM(A1)"),
+            ("＝1+1", "'＝1+1"),
             ("-2+3", "'-2+3"),
             ("\t=1", "'\\t=1"),
             ("a;=1;\"+b", "a;'=1;'\"+b"),

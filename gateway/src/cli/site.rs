@@ -11,8 +11,11 @@ use jiff::tz::TimeZone;
 use crate::cli::print::excerpt;
 use crate::cli::tell;
 use crate::daemon::control::Client;
-use crate::model::{Printable, Text, Time};
-use crate::store::{Answer, Case, ContextPage, ContextSlot, Cursor, Filter, Lookup, Page, Query};
+use crate::model::{Alert, Printable, Text, Time};
+use crate::store::{
+    Answer, Bookmark, Case, ChangePage, ContextPage, ContextSlot, Cursor, Filter, Lookup, Page,
+    Query, Stats,
+};
 
 const MISMATCH: &str = "the gateway answered another question than was asked";
 
@@ -41,6 +44,49 @@ impl Site {
     pub fn alerts(&mut self, filter: &Filter, from: Option<Cursor>, limit: usize) -> Result<Page> {
         let query = Query::Alerts { filter: filter.clone(), from, limit };
         let Answer::Alerts(page) = self.client.ask(query)? else { bail!(MISMATCH) };
+        Ok(page)
+    }
+
+    /// The newest alert that meets a filter, from a cursor on.
+    pub fn newest(&mut self, filter: &Filter, mut from: Option<Cursor>) -> Result<Option<Alert>> {
+        loop {
+            let Page { mut alerts, next } = self.alerts(filter, from, 1)?;
+            if !alerts.is_empty() || next.is_none() {
+                return Ok(alerts.pop());
+            }
+            from = next;
+        }
+    }
+
+    pub fn oldest(&mut self, filter: &Filter) -> Result<Option<Alert>> {
+        let mut from = None;
+        loop {
+            let query = Query::Oldest { filter: filter.clone(), from };
+            let Answer::Oldest(mut page) = self.client.ask(query)? else { bail!(MISMATCH) };
+            if !page.alerts.is_empty() || page.next.is_none() {
+                return Ok(page.alerts.pop());
+            }
+            from = page.next;
+        }
+    }
+
+    /// The stats of all alerts that meet a filter, in buckets that start at these times.
+    pub fn stats(&mut self, filter: &Filter, starts: &[Time]) -> Result<Stats> {
+        let (mut all, mut from) = (Stats::default(), None);
+        loop {
+            let query = Query::Stats { filter: filter.clone(), starts: starts.to_vec(), from };
+            let Answer::Stats(stats, next) = self.client.ask(query)? else { bail!(MISMATCH) };
+            all.add(*stats);
+            if next.is_none() {
+                return Ok(all);
+            }
+            from = next;
+        }
+    }
+
+    pub fn changes(&mut self, filter: &Filter, from: Option<Bookmark>) -> Result<ChangePage> {
+        let query = Query::Changes { filter: filter.clone(), from };
+        let Answer::Changes(page) = self.client.ask(query)? else { bail!(MISMATCH) };
         Ok(page)
     }
 
@@ -78,6 +124,10 @@ impl Site {
         }
     }
 
+    pub fn timezone(&self) -> &TimeZone {
+        &self.timezone
+    }
+
     pub fn local(&self, time: Time) -> ZonedDateTime {
         time.timestamp().to_zoned_datetime(self.timezone.clone())
     }
@@ -90,8 +140,10 @@ impl Site {
         if offsets.all(|offset| Some(offset) == first) { "" } else { "%:z" }
     }
 
-    /// A time as tables show it.
+    /// A time as tables show it: with its offset, if the clocks showed it twice.
     pub fn time(&self, time: Time) -> String {
-        self.local(time).strftime("%F %T").to_string()
+        let local = self.local(time);
+        let is_repeated = self.timezone.to_ambiguous_timestamp(local.datetime()).is_ambiguous();
+        local.strftime(if is_repeated { "%F %T%:z" } else { "%F %T" }).to_string()
     }
 }

@@ -16,6 +16,7 @@ pub enum When {
     Yesterday,
     Day(civil::Date),
     TodayAt(civil::Time),
+    YesterdayAt(civil::Time),
     Local(civil::DateTime),
     Exactly(Timestamp),
 }
@@ -31,6 +32,7 @@ impl When {
             Self::Day(date) => return day(date),
             Self::Ago(duration) => Time::from(now.timestamp()) - duration,
             Self::TodayAt(time) => local(now.date().to_datetime(time))?,
+            Self::YesterdayAt(time) => local(now.date().yesterday()?.to_datetime(time))?,
             Self::Local(time) => local(time)?,
             Self::Exactly(time) => time.into(),
         };
@@ -58,8 +60,13 @@ impl FromStr for When {
         };
         // Without the colon, a bare `12` would pass for noon.
         let time_of_day = || {
+            let (at, text): (fn(_) -> _, _) = match text.split_once(' ') {
+                Some(("yesterday", time)) => (Self::YesterdayAt, time),
+                Some(("today", time)) => (Self::TodayAt, time),
+                _ => (Self::TodayAt, &*text),
+            };
             let is_plain = text.contains(':') && !text.contains(['+', '-']);
-            format!("{text:0>5}").parse().ok().filter(|_| is_plain).map(Self::TodayAt)
+            format!("{text:0>5}").parse().ok().filter(|_| is_plain).map(at)
         };
         named.or_else(ago).or_else(exactly).or_else(dated).or_else(time_of_day).ok_or(
             "write a duration (2h), today, yesterday, a date (2026-01-05) or a time (08:30, \
@@ -86,6 +93,7 @@ mod tests {
             ("1h30m ago", "2026-03-30T08:30:00Z"),
             ("Today", "2026-03-29T22:00:00Z"),
             ("8:30", "2026-03-30T06:30:00Z"),
+            ("yesterday 1:30", "2026-03-29T00:30:00Z"),
             ("2026-01-05", "2026-01-04T23:00:00Z"),
             ("2026-01-05 08:30", "2026-01-05T07:30:00Z"),
             ("2026-01-05T08:30:00Z", "2026-01-05T08:30:00Z"),

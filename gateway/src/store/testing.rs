@@ -76,6 +76,11 @@ pub fn change(alert: Alert, causes: &[Arc<Event>]) -> Output {
     Output::Alert(Box::new(AlertChange { alert, event: Some(event), causes: causes.into() }))
 }
 
+/// Puts `overheat` in force as the only rule, with this text.
+pub fn rules(text: &str) -> Output {
+    Output::Rules(Arc::new([("overheat".into(), text.into())].into()))
+}
+
 /// A store, fed by hand.
 pub struct Site {
     pub store: Store,

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::rig::{Client, SMOKE, Site, in_millis};
+use super::rig::{Client, Process, SMOKE, Site, in_millis};
 
 with_brokers!(any:
     events_sent_out_of_order_raise_the_alert_of_their_true_order,
@@ -12,6 +12,8 @@ with_brokers!(any:
     a_message_counts_once_and_the_gateways_own_never,
     cbor_and_a_last_will_are_inputs_too,
     a_rule_at_its_limit_says_so_in_an_alert_that_outlasts_a_restart,
+    a_watch_misses_no_change_while_the_gateway_stops_and_starts,
+    a_rule_is_explained_as_it_was_when_it_raised_the_alert,
 );
 
 fn events_sent_out_of_order_raise_the_alert_of_their_true_order(mut site: Site) {
@@ -122,4 +124,59 @@ fn a_rule_at_its_limit_says_so_in_an_alert_that_outlasts_a_restart(mut site: Sit
     let (_gateway, mut client) = site.start(config);
     assert_eq!(client.next("active/weir.limit/rules.pair")["id"], raised["id"]);
     assert_eq!(site.alerts("list --active").len(), 1);
+}
+
+fn a_watch_misses_no_change_while_the_gateway_stops_and_starts(mut site: Site) {
+    let (gateway, mut client) = site.start(SMOKE);
+    let smoke = |client: &mut Client, kind: &str, zone: &str| {
+        client.send(json!({"type": kind, "zone": zone}));
+        client.next("alerts/smoke");
+    };
+    smoke(&mut client, "smoke", "earlier");
+    // A process is followed by its standard error, so the output goes there too.
+    let weir = site.weir("alerts watch");
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", r#"exec "$@" >&2"#, "sh"]).arg(weir.get_program()).args(weir.get_args());
+    shell.arg("--data").arg(site.path("weir-data"));
+    let mut watch = Process::start(&mut shell).once_it_logs("Watching");
+    let mut sees = |change: &str, zone: &str| {
+        let line = watch.logs("smoke in ");
+        assert!(line.contains(change) && line.contains(&format!("in {zone}:")), "{line:?}");
+    };
+
+    smoke(&mut client, "smoke", "lab\x1b[2J");
+    smoke(&mut client, "smoke.gone", "lab\x1b[2J");
+    gateway.stop(Signal::TERM);
+    sees("raised", r"lab\u{1b}[2J");
+    sees("cleared", r"lab\u{1b}[2J");
+
+    let (gateway, mut client) = site.start(SMOKE);
+    smoke(&mut client, "smoke", "hall");
+    drop(gateway);
+    let (_gateway, mut client) = site.start(SMOKE);
+    client.send(json!({"type": "smoke.gone", "zone": "earlier"}));
+    sees("raised", "hall");
+    sees("cleared", "earlier");
+}
+
+fn a_rule_is_explained_as_it_was_when_it_raised_the_alert(mut site: Site) {
+    let config = |limit| {
+        format!(
+            "stability.window = '50ms'\nrules.hot = {{ match = 't(value > {limit})', alert = {{}} }}"
+        )
+    };
+    // The second start makes no new configuration, and drops the outputs of the first.
+    for (limit, source) in [(35, "a"), (35, "b"), (38, "c")] {
+        let (gateway, mut client) = site.start(&config(limit));
+        client.send(json!({"type": "t", "value": 40, "source": source}));
+        while client.next("alerts/hot")["source"] != source {}
+        gateway.stop(Signal::TERM);
+    }
+    let alerts = site.alerts("list --rule hot");
+    assert_eq!(alerts.len(), 3);
+    for (alert, limit) in alerts.iter().zip([38, 35, 35]) {
+        let tree = site.alerts(&format!("explain {}", alert["id"].as_str().unwrap()));
+        let text = tree[0]["rule_text"].as_str().unwrap();
+        assert!(text.starts_with("[rules.hot]") && text.contains(&format!("> {limit}")), "{text}");
+    }
 }

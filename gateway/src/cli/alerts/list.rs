@@ -2,47 +2,18 @@
 
 use std::io::{self, Write};
 
-use weir_expr::did_you_mean;
-
+use super::filters::{self, Filters};
 use super::show;
 use crate::cli::print::{self, Format};
 use crate::cli::site::Site;
 use crate::cli::tell;
-use crate::cli::when::When;
-use crate::daemon::system_time;
-use crate::model::{Alert, Severity, Text};
-use crate::store::Filter;
-
-/// How many of the newest alerts are searched for the name of a rule that was meant.
-const RECENT: usize = 1_000;
+use crate::model::Alert;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Args {
-    /// Only those raised from then on: 2h, yesterday, 2026-01-05, 08:30, "2026-01-05 08:30"
-    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
-    since: Option<When>,
-    /// Only those raised up to then. A day counts whole
-    #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
-    until: Option<When>,
-    /// Only those of this rule
-    #[arg(long)]
-    rule: Option<Text>,
-    /// Only those in this zone
-    #[arg(long)]
-    zone: Option<Text>,
-    /// Only those about this subject
-    #[arg(long)]
-    subject: Option<Text>,
-    /// Only those of this severity: info, warning or critical
-    #[arg(long)]
-    severity: Option<Severity>,
-    /// Only those that have not cleared
-    #[arg(long)]
-    active: bool,
-    /// Only those that nobody has acknowledged, which is all: Weir has no way to acknowledge one
-    #[arg(long)]
-    unacked: bool,
+    #[command(flatten)]
+    filters: Filters,
     /// At most this many; 0 is all
     #[arg(long, value_name = "N", default_value_t = 100)]
     limit: usize,
@@ -55,7 +26,7 @@ pub fn print(
     site: &mut Site,
 ) -> anyhow::Result<()> {
     let limit = if args.limit == 0 { usize::MAX } else { args.limit };
-    let filter = args.filter(site)?;
+    let filter = args.filters.resolve(site)?;
     if format == Format::Csv {
         print::csv(out, [show::csv_header()])?;
     }
@@ -69,40 +40,12 @@ pub fn print(
         }
     }
     out.flush()?;
-    if from.is_some() {
+    if from.is_some() && site.newest(&filter, from)?.is_some() {
         tell(format_args!("The list stops at {listed}; --limit 0 shows all."));
     } else if listed == 0 && format == Format::Table {
-        let hint = filter.rule.map(|rule| rule_hint(rule, site)).transpose()?;
-        tell(format_args!("No alerts{}.", hint.unwrap_or_default()));
+        filters::tell_none(&filter, site)?;
     }
     Ok(())
-}
-
-/// Names the nearest rule, if the history has no alert of this one.
-fn rule_hint(rule: Text, site: &mut Site) -> anyhow::Result<String> {
-    let recent = site.alerts(&Filter::default(), None, RECENT)?.alerts;
-    let hint = did_you_mean(&rule, recent.iter().map(|alert| alert.rule.as_str()));
-    let (filter, mut from) = (Filter { rule: Some(rule), ..Filter::default() }, None);
-    loop {
-        let page = site.alerts(&filter, from, 1)?;
-        if !page.alerts.is_empty() {
-            return Ok(String::new());
-        }
-        from = page.next;
-        if from.is_none() {
-            return Ok(format!(" of this rule are in the history{hint}"));
-        }
-    }
-}
-
-impl Args {
-    fn filter(self, site: &Site) -> Result<Filter, jiff::Error> {
-        let Self { since, until, rule, zone, subject, severity, active, unacked, limit: _ } = self;
-        let now = site.local(system_time());
-        let since = since.map(|when| when.span(&now)).transpose()?.map(|span| span.start);
-        let until = until.map(|when| when.span(&now)).transpose()?.map(|span| span.end);
-        Ok(Filter { since, until, rule, zone, subject, severity, active, unacked })
-    }
 }
 
 fn print_page(

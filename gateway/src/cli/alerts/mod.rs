@@ -1,15 +1,20 @@
 //! `weir alerts`
 
 mod explain;
+mod filters;
 mod list;
 mod show;
+mod stats;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 use std::io::{self, BufWriter, Write};
 
 use clap::builder::NonEmptyStringValueParser;
+use clap::error::ErrorKind;
 
+use self::filters::Filters;
 use super::data::DataDir;
 use super::print::Format;
 use super::site::Site;
@@ -21,8 +26,36 @@ pub struct Args {
     #[command(flatten)]
     data: DataDir,
     /// How to print
-    #[arg(long, global = true, display_order = 101, value_enum, default_value_t = Format::Table)]
-    format: Format,
+    #[arg(long, global = true, display_order = 101, value_enum, default_value_t = Form::Table)]
+    format: Form,
+}
+
+/// The formats of every command, and those that draw a graph.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Form {
+    /// For people, with times in the site's zone
+    Table,
+    /// One object a line, with times in UTC
+    Json,
+    /// With a header, and times in UTC
+    Csv,
+    /// A graph for Graphviz (explain only)
+    Dot,
+    /// A Mermaid flowchart (explain only)
+    Mermaid,
+}
+
+impl Form {
+    fn plain(self) -> anyhow::Result<Format> {
+        match self {
+            Self::Table => Ok(Format::Table),
+            Self::Json => Ok(Format::Json),
+            Self::Csv => Ok(Format::Csv),
+            Self::Dot | Self::Mermaid => {
+                Err(wrong_call("only `explain` draws a graph; give --format table, json or csv"))
+            }
+        }
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -33,6 +66,10 @@ enum Command {
     Show(Which),
     /// Draw the events that led to an alert, down to the raw messages
     Explain(Which),
+    /// Chart alerts over time, and name the noisiest rules and zones
+    Stats(Filters),
+    /// Print each change of an alert as it happens
+    Watch(Filters),
 }
 
 #[derive(clap::Args)]
@@ -43,19 +80,33 @@ struct Which {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    print(args, &mut BufWriter::new(io::stdout().lock()))
+    let printed = print(args, &mut BufWriter::new(io::stdout().lock()));
+    printed.inspect_err(|error| {
+        if let Some(wrong_call) = error.downcast_ref::<clap::Error>() {
+            wrong_call.exit();
+        }
+    })
 }
 
-fn print(args: Args, out: &mut impl Write) -> anyhow::Result<()> {
-    let mut site = Site::open(&args.data.path)?;
-    match args.command {
-        Command::List(list) => list::print(out, list, args.format, &mut site)?,
+fn print(Args { command, data, format }: Args, out: &mut impl Write) -> anyhow::Result<()> {
+    let mut site = Site::open(&data.path)?;
+    match command {
+        Command::List(list) => list::print(out, list, format.plain()?, &mut site)?,
         Command::Show(Which { id }) => {
-            show::print(out, &site.case(&id)?.alert, args.format, &site)?
+            show::print(out, &site.case(&id)?.alert, format.plain()?, &site)?
         }
-        Command::Explain(Which { id }) => {
-            explain::print(out, &site.case(&id)?, args.format, &site)?
+        Command::Explain(Which { id }) => explain::print(out, &site.case(&id)?, format, &site)?,
+        Command::Stats(filters) => {
+            stats::print(out, filters.resolve(&site)?, format.plain()?, &mut site)?
+        }
+        Command::Watch(filters) => {
+            watch::print(out, filters.resolve(&site)?, format.plain()?, &mut site, &data.path)?
         }
     }
     Ok(out.flush()?)
+}
+
+/// An error that ends the command as any other wrong flag does.
+fn wrong_call(message: impl std::fmt::Display) -> anyhow::Error {
+    clap::Error::raw(ErrorKind::ValueValidation, format!("{message}\n")).into()
 }

@@ -1,124 +1,40 @@
-//! The tables of alerts: each in the order of raising, found by id, and listed through an index.
-
-use std::ops::Bound;
+//! The tables of alerts: each in the order of raising, with its evidence, and found by id.
 
 use redb::{ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction};
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::{Case, Evidence, Fault, Lookup, database};
-use crate::model::{Alert, Severity, Text, Time};
+use super::index::{self, Index, Order};
+use super::{Case, Cursor, Evidence, Fault, Filter, Lookup, database, texts};
+use crate::model::Alert;
 use crate::store::codec;
 
 /// When an alert was raised, and how many were stored before it.
 pub type Place = (i64, u64);
 
-const ALERTS: TableDefinition<Place, &[u8]> = TableDefinition::new("alerts");
+pub const ALERTS: TableDefinition<Place, &[u8]> = TableDefinition::new("alerts");
 const IDS: TableDefinition<&str, Place> = TableDefinition::new("alert_ids");
-/// The places of the alerts that have each [`Facet`].
-const INDEX: TableDefinition<(u64, Place), ()> = TableDefinition::new("alert_index");
 const RAISED_BY: TableDefinition<Place, &[u8]> = TableDefinition::new("raised_by");
 const CLEARED_BY: TableDefinition<Place, &[u8]> = TableDefinition::new("cleared_by");
 
 /// A page ends after this many bytes, some thousands of alerts, whatever limit was asked for.
-const PAGE_SIZE: usize = 1 << 20;
+pub const PAGE_SIZE: usize = 1 << 20;
 
 /// How many of the alerts that share a prefix are named.
 const CANDIDATES: usize = 10;
 
-/// Which alerts to list: those that meet all of it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Filter {
-    /// Raised at or after this time.
-    pub since: Option<Time>,
-    /// Raised before this time.
-    pub until: Option<Time>,
-    /// Of this rule.
-    pub rule: Option<Text>,
-    /// In this zone.
-    pub zone: Option<Text>,
-    /// About this subject.
-    pub subject: Option<Text>,
-    /// Of this severity.
-    pub severity: Option<Severity>,
-    /// Not cleared.
-    pub active: bool,
-    /// Not acknowledged.
-    pub unacked: bool,
-}
-
-/// Where a list goes on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Cursor(Place);
-
 /// A part of a list of alerts.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Page {
-    /// The alerts, newest first.
+    /// The alerts. There may be none, although the list goes on.
     pub alerts: Vec<Alert>,
-    /// Where the list goes on, if it has more.
+    /// Where the list goes on, if it may have more.
     pub next: Option<Cursor>,
-}
-
-/// Something that a filter can ask of an alert, and that the index answers.
-#[derive(Clone, Copy, PartialEq)]
-enum Facet<'a> {
-    Any,
-    Active,
-    Subject(&'a str),
-    Zone(&'a str),
-    Rule(&'a str),
-    Severity(Severity),
-    Unacked,
-}
-
-impl<'a> Facet<'a> {
-    fn of(alert: &'a Alert) -> impl Iterator<Item = Self> {
-        let facets = [
-            Some(Self::Any),
-            alert.cleared.is_none().then_some(Self::Active),
-            alert.subject.as_deref().map(Self::Subject),
-            alert.zone.as_deref().map(Self::Zone),
-            Some(Self::Rule(&alert.rule)),
-            Some(Self::Severity(alert.severity)),
-            alert.acked.is_none().then_some(Self::Unacked),
-        ];
-        facets.into_iter().flatten()
-    }
-
-    /// What a filter asks for, starting with what the fewest alerts are likely to have.
-    fn asked_by(filter: &'a Filter) -> impl Iterator<Item = Self> {
-        let facets = [
-            filter.active.then_some(Self::Active),
-            filter.subject.as_deref().map(Self::Subject),
-            filter.zone.as_deref().map(Self::Zone),
-            filter.rule.as_deref().map(Self::Rule),
-            filter.severity.map(Self::Severity),
-            filter.unacked.then_some(Self::Unacked),
-        ];
-        facets.into_iter().flatten()
-    }
-
-    /// Its key in the index: a hash, since a device can make a name as long as it likes.
-    fn key(self) -> u64 {
-        let (seed, name) = match self {
-            Self::Any => (0, ""),
-            Self::Active => (1, ""),
-            Self::Subject(name) => (2, name),
-            Self::Zone(name) => (3, name),
-            Self::Rule(name) => (4, name),
-            Self::Severity(severity) => (5, severity.name()),
-            Self::Unacked => (6, ""),
-        };
-        xxh3_64_with_seed(name.as_bytes(), seed)
-    }
 }
 
 pub struct Tables<'t> {
     alerts: Table<'t, Place, &'static [u8]>,
     ids: Table<'t, &'static str, Place>,
-    index: Table<'t, (u64, Place), ()>,
+    index: Index<'t>,
     pub raised_by: Table<'t, Place, &'static [u8]>,
     pub cleared_by: Table<'t, Place, &'static [u8]>,
 }
@@ -128,7 +44,7 @@ impl<'t> Tables<'t> {
         Ok(Self {
             alerts: transaction.open_table(ALERTS)?,
             ids: transaction.open_table(IDS)?,
-            index: transaction.open_table(INDEX)?,
+            index: Index::open(transaction)?,
             raised_by: transaction.open_table(RAISED_BY)?,
             cleared_by: transaction.open_table(CLEARED_BY)?,
         })
@@ -148,49 +64,56 @@ impl<'t> Tables<'t> {
         }
         let before = self.alerts.insert(place, &*codec::encode(alert)?)?;
         let before: Option<Alert> = before.map(|bytes| codec::decode(bytes.value())).transpose()?;
-        let old: Vec<_> = before.iter().flat_map(Facet::of).collect();
-        let new: Vec<_> = Facet::of(alert).collect();
-        for lost in old.iter().filter(|facet| !new.contains(facet)) {
-            self.index.remove((lost.key(), place))?;
-        }
-        for gained in new.iter().filter(|facet| !old.contains(facet)) {
-            self.index.insert((gained.key(), place), ())?;
-        }
+        self.index.update(place, before.as_ref(), alert)?;
         Ok((place, before))
     }
 }
 
-/// The newest alerts that meet a filter, from a cursor on.
+/// Hands over a page of the alerts that meet a filter, and gives where the next page starts.
+pub fn scan(
+    transaction: &ReadTransaction,
+    filter: &Filter,
+    order: Order,
+    from: Option<Cursor>,
+    limit: usize,
+    mut take: impl FnMut(Alert),
+) -> Result<Option<Cursor>, Fault> {
+    let alerts = transaction.open_table(ALERTS)?;
+    let (mut taken, mut size) = (0, 0);
+    index::walk(transaction, filter, order, from, |place| {
+        if taken >= limit || size >= PAGE_SIZE {
+            return Ok(false);
+        }
+        let bytes = alerts.get(place)?.ok_or(Fault::Dangling)?;
+        size += bytes.value().len();
+        let alert = codec::decode(bytes.value())?;
+        // Two names may have one hash in the index.
+        if filter.admits(&alert) {
+            taken += 1;
+            take(alert);
+        }
+        Ok(true)
+    })
+}
+
+/// A page of the alerts that meet a filter.
 pub fn list(
     transaction: &ReadTransaction,
     filter: &Filter,
+    order: Order,
     from: Option<Cursor>,
     limit: usize,
 ) -> Result<Page, Fault> {
-    let facet = Facet::asked_by(filter).next().unwrap_or(Facet::Any).key();
-    let oldest = (filter.since.unwrap_or(Time::MIN).micros(), 0);
-    let newest = match (from, filter.until) {
-        (Some(Cursor(place)), _) => Bound::Included((facet, place)),
-        (None, Some(until)) => Bound::Excluded((facet, (until.micros(), 0))),
-        (None, None) => Bound::Included((facet, (i64::MAX, u64::MAX))),
-    };
-    let (index, alerts) = (transaction.open_table(INDEX)?, transaction.open_table(ALERTS)?);
-    let (mut page, mut size) = (Page::default(), 0);
-    for entry in index.range((Bound::Included((facet, oldest)), newest))?.rev() {
-        let (_, place) = entry?.0.value();
-        let bytes = alerts.get(place)?.ok_or(Fault::Dangling)?;
-        let alert = codec::decode(bytes.value())?;
-        if !Facet::asked_by(filter).all(|asked| Facet::of(&alert).any(|has| has == asked)) {
-            continue;
-        }
-        if page.alerts.len() >= limit || size >= PAGE_SIZE {
-            page.next = Some(Cursor(place));
-            break;
-        }
-        size += bytes.value().len();
-        page.alerts.push(alert);
-    }
-    Ok(page)
+    let mut alerts = Vec::new();
+    let next = scan(transaction, filter, order, from, limit, |alert| alerts.push(alert))?;
+    Ok(Page { alerts, next })
+}
+
+/// The alert with exactly this id.
+pub fn get(transaction: &ReadTransaction, id: &str) -> Result<Option<Alert>, Fault> {
+    let ids = transaction.open_table(IDS)?;
+    let Some(place) = ids.get(id)? else { return Ok(None) };
+    database::get(&transaction.open_table(ALERTS)?, place.value())
 }
 
 /// The alert whose id is this, or alone starts with it.
@@ -212,11 +135,13 @@ pub fn find(transaction: &ReadTransaction, prefix: &str) -> Result<Lookup, Fault
     };
     Ok(match places[..] {
         [] => Lookup::Unknown,
-        [place] => Lookup::Found(Box::new(Case {
-            alert: alert(place)?,
-            raised_by: evidence(RAISED_BY, place)?.ok_or(Fault::Dangling)?,
-            cleared_by: evidence(CLEARED_BY, place)?,
-        })),
+        [place] => {
+            let raised_by = evidence(RAISED_BY, place)?.ok_or(Fault::Dangling)?;
+            let cleared_by = evidence(CLEARED_BY, place)?;
+            let named = cleared_by.iter().chain([&raised_by]).flat_map(Evidence::texts);
+            let texts = texts::read(transaction, named.collect())?;
+            Lookup::Found(Box::new(Case { alert: alert(place)?, raised_by, cleared_by, texts }))
+        }
         _ => Lookup::Ambiguous {
             more: places.len() > CANDIDATES,
             alerts: places.into_iter().take(CANDIDATES).map(alert).collect::<Result<_, _>>()?,

@@ -11,7 +11,7 @@ use redb::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, alerts, contexts, events, outbox};
+use super::{Fault, alerts, changes, contexts, events, outbox, texts};
 use crate::model::{RecordId, Text};
 use crate::store::codec;
 use crate::store::file::{self, cannot};
@@ -100,9 +100,11 @@ fn create(path: &Path) -> Result<(), Fault> {
     let transaction = begin(&database)?;
     transaction.open_table(SUMMARY)?;
     alerts::Tables::open(&transaction)?;
+    changes::Changes::open(&transaction)?;
     contexts::Contexts::open(&transaction)?;
     events::Events::open(&transaction)?;
     outbox::Tables::open(&transaction)?;
+    texts::Texts::open(&transaction)?;
     transaction.commit()?;
     database.close()?;
     Ok(fs::rename(&draft, path).map_err(cannot("create", path))?)

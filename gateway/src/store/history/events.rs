@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use weir_expr::pack;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::{Fault, database, evidence};
+use super::{Fault, TextId, database, evidence};
 use crate::model::{Derived, Event};
 use crate::store::codec;
 
@@ -28,6 +28,9 @@ pub struct Linked {
     pub omitted: u64,
     /// Whether it was too long to be kept whole.
     pub cut: bool,
+    /// The text under which its rule made it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<TextId>,
 }
 
 pub struct Events<'t>(Table<'t, EventKey, &'static [u8]>);
@@ -42,8 +45,8 @@ impl<'t> Events<'t> {
     }
 
     /// Stores a derived event, and those of its causes that are not stored yet.
-    pub fn add(&mut self, derived: &Derived) -> Result<(), Fault> {
-        let linked = link(&derived.event, &derived.causes);
+    pub fn add(&mut self, derived: &Derived, text: Option<TextId>) -> Result<(), Fault> {
+        let linked = link(&derived.event, text, &derived.causes);
         for (&key, cause) in linked.causes.iter().zip(named(&derived.causes)) {
             if self.0.get(key)?.is_none() {
                 self.put(key, &unlinked(cause))?;
@@ -59,17 +62,17 @@ impl<'t> Events<'t> {
 }
 
 /// An output with its causes.
-pub fn link(event: &Arc<Event>, causes: &[Arc<Event>]) -> Linked {
+pub fn link(event: &Arc<Event>, text: Option<TextId>, causes: &[Arc<Event>]) -> Linked {
     let keys: Vec<_> = named(causes).map(|cause| key(cause)).collect();
     let omitted = causes_of(event).max(causes.len() as u64) - keys.len() as u64;
-    Linked { event: event.clone(), causes: keys, omitted, cut: false }
+    Linked { event: event.clone(), causes: keys, omitted, cut: false, text }
 }
 
 /// An event that is known only as a cause: an input, or an output that a plugin made up.
 pub fn unlinked(event: &Arc<Event>) -> Linked {
     let omitted = if event.rule().is_some() { causes_of(event) } else { 0 };
     let (event, cut) = evidence::shorten(event);
-    Linked { event, causes: Vec::new(), omitted, cut }
+    Linked { event, causes: Vec::new(), omitted, cut, text: None }
 }
 
 /// The causes that are kept.

@@ -1,11 +1,13 @@
 //! Evidence: a copy of the events behind a change of an alert, down to the raw messages.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use weir_expr::pack;
 
+use super::TextId;
 use super::events::MAX_CAUSES;
 use crate::model::{Event, Map, Message, Text, Time};
 
@@ -32,6 +34,8 @@ pub(super) struct Node {
     /// The one effect under which its own causes are shown.
     pub parent: Option<usize>,
     pub message: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<TextId>,
 }
 
 /// A message as it arrived.
@@ -64,6 +68,11 @@ impl Evidence {
     pub fn root(&self) -> Branch<'_> {
         Branch { evidence: self, index: 0, repeated: false }
     }
+
+    /// The texts of rules that it names.
+    pub(super) fn texts(&self) -> BTreeSet<TextId> {
+        self.nodes.iter().filter_map(|node| node.text).collect()
+    }
 }
 
 /// An event at one place in the tree. A walk over all branches is short, whatever they share.
@@ -78,6 +87,21 @@ impl<'a> Branch<'a> {
     /// The event.
     pub fn event(self) -> &'a Event {
         &self.node().event
+    }
+
+    /// Tells the event from the others of its tree, and is the same at each of its places.
+    pub fn number(self) -> usize {
+        self.index
+    }
+
+    /// Whether it is the output from which the tree hangs.
+    pub fn is_root(self) -> bool {
+        self.index == 0
+    }
+
+    /// The text under which a rule made the event.
+    pub fn text(self) -> Option<TextId> {
+        self.node().text
     }
 
     /// Whether the event was too long to be kept whole.

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashMapExt};
 use weir_expr::pack;
 
-use super::Fault;
 use super::events::{self, EventKey, Events, Linked};
 use super::evidence::{self, Evidence, Node, RawMessage};
+use super::{Fault, TextId};
 use crate::model::{Event, Origin, Record, RecordId};
 use crate::store::JournalHandle;
 
@@ -30,11 +30,12 @@ const MAX_READ: usize = 128 << 20;
 /// The evidence for an output with these causes.
 pub fn gather(
     output: &Arc<Event>,
+    text: Option<TextId>,
     causes: &[Arc<Event>],
     events: &Events,
     journal: &JournalHandle,
 ) -> Result<Evidence, Fault> {
-    let root = events::link(output, causes);
+    let root = events::link(output, text, causes);
     let mut gatherer = Gatherer {
         events,
         journal,
@@ -107,7 +108,8 @@ impl Gatherer<'_> {
         let (event, cut) = evidence::shorten(&linked.event);
         self.copied += pack::event_bytes(&event).len();
         let (message, cut, omitted) = (self.message_of(&event), cut || linked.cut, linked.omitted);
-        self.evidence.nodes.push(Node { event, cut, causes: Vec::new(), omitted, parent, message });
+        let (causes, text) = (Vec::new(), linked.text);
+        self.evidence.nodes.push(Node { event, cut, causes, omitted, parent, message, text });
         (self.evidence.nodes.len() - 1, linked.causes)
     }
 

@@ -1,25 +1,34 @@
-//! The history: what is looked up, in redb. It holds alerts with their evidence, derived events with
-//! their causes, the values of contexts, and the outbox.
+//! The history: what is looked up, in redb. It holds alerts with their evidence and changes, derived
+//! events with their causes, the texts of rules, the values of contexts, and the outbox.
 
 mod alerts;
+mod changes;
 mod contexts;
 mod database;
 mod events;
 mod evidence;
 mod gather;
+mod index;
 mod outbox;
 mod query;
+mod scribe;
+mod stats;
 #[cfg(test)]
 mod tests;
+mod texts;
 mod writer;
 
 use std::path::{Path, PathBuf};
 
-pub use alerts::{Cursor, Filter, Page};
+pub use alerts::Page;
+pub use changes::{Bookmark, Change, ChangeKind, ChangePage};
 pub use contexts::{ContextPage, ContextSlot};
 pub use evidence::{Branch, Evidence, RawMessage};
+pub use index::{Cursor, Filter};
 pub use outbox::{OutboxId, Outgoing};
-pub use query::{Answer, Case, Lookup, Queries, Query, ask_stopped};
+pub use query::{Answer, Case, Lookup, Queries, Query, ask_stopped, last_written};
+pub use stats::{Stats, Tally, Waits};
+pub use texts::{RuleText, TextId};
 pub use writer::History;
 
 use super::FileError;

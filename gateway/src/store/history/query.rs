@@ -1,17 +1,20 @@
 //! Questions to the history and their answers, the same for a running gateway and a stopped one.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use redb::{Database, ReadTransaction, ReadableDatabase};
 use serde::{Deserialize, Serialize};
 
 use super::database::{self, SUMMARY, Summary};
+use super::index::Order;
 use super::{
-    ContextPage, ContextSlot, Cursor, Evidence, Fault, Filter, HistoryError, OutboxId, Outgoing,
-    Page, alerts, contexts, outbox,
+    Bookmark, ChangePage, ContextPage, ContextSlot, Cursor, Evidence, Fault, Filter, HistoryError,
+    OutboxId, Outgoing, Page, RuleText, Stats, TextId, alerts, changes, contexts, outbox, stats,
 };
-use crate::model::{Alert, Text};
+use crate::model::{Alert, Text, Time};
 
 /// A question. Each has a short answer, so that nobody holds the history for long.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,6 +29,29 @@ pub enum Query {
         from: Option<Cursor>,
         /// The most that are wanted. A page may have fewer and still not be the last.
         limit: usize,
+    },
+    /// Which is the oldest alert? The page has that one at most.
+    Oldest {
+        /// What it must meet.
+        filter: Filter,
+        /// Where the last page, which was empty, said to go on.
+        from: Option<Cursor>,
+    },
+    /// How many alerts are there, and of what sort?
+    Stats {
+        /// What they must meet.
+        filter: Filter,
+        /// Where each bucket of time starts, in order.
+        starts: Vec<Time>,
+        /// Where the last page said to go on.
+        from: Option<Cursor>,
+    },
+    /// What has happened to alerts?
+    Changes {
+        /// What the alerts must meet.
+        filter: Filter,
+        /// Where the last page said to go on. Without it, the log is read from its end.
+        from: Option<Bookmark>,
     },
     /// What is known of the alert whose id starts so?
     Alert(Text),
@@ -45,6 +71,12 @@ pub enum Answer {
     Timezone(Option<Text>),
     /// The next alerts.
     Alerts(Page),
+    /// The alert, or where to look on.
+    Oldest(Page),
+    /// Those of the next alerts, and where to go on if there may be more.
+    Stats(Box<Stats>, Option<Cursor>),
+    /// The next changes.
+    Changes(ChangePage),
     /// What the id led to.
     Alert(Lookup),
     /// The next values.
@@ -76,6 +108,15 @@ pub struct Case {
     pub raised_by: Evidence,
     /// Its `alert.cleared` event, and what led to that.
     pub cleared_by: Option<Evidence>,
+    /// The texts of the rules that made the events in both.
+    pub texts: BTreeMap<TextId, RuleText>,
+}
+
+impl Case {
+    /// What raised the alert, and then what cleared it.
+    pub fn trees(&self) -> impl Iterator<Item = &Evidence> + Clone {
+        std::iter::once(&self.raised_by).chain(&self.cleared_by)
+    }
 }
 
 /// Reads what an open history has committed, from any thread. Clones are cheap.
@@ -91,13 +132,19 @@ impl Queries {
         self.read(|transaction| answer(transaction, query))
     }
 
+    /// The alert with this whole id, as of the last commit.
+    pub fn alert(&self, id: &str) -> Result<Option<Alert>, HistoryError> {
+        self.read(|transaction| alerts::get(transaction, id))
+    }
+
     /// All active alerts, newest first.
     pub fn active_alerts(&self) -> Result<Vec<Alert>, HistoryError> {
         let filter = Filter { active: true, ..Filter::default() };
         self.read(|transaction| {
             let (mut active, mut from) = (Vec::new(), None);
             loop {
-                let page = alerts::list(transaction, &filter, from, usize::MAX)?;
+                let page =
+                    alerts::list(transaction, &filter, Order::NewestFirst, from, usize::MAX)?;
                 active.extend(page.alerts);
                 from = page.next;
                 if from.is_none() {
@@ -132,13 +179,28 @@ pub fn ask_stopped(folder: &Path, query: &Query) -> Result<Answer, HistoryError>
     ask().map_err(|fault| fault.at(&path))
 }
 
+/// When the history in a data folder was last written, if the system can say. It asks no gateway.
+pub fn last_written(folder: &Path) -> Option<SystemTime> {
+    database::path(folder).metadata().and_then(|file| file.modified()).ok()
+}
+
 fn answer(transaction: &ReadTransaction, query: &Query) -> Result<Answer, Fault> {
     Ok(match query {
         Query::Timezone => {
             Answer::Timezone(Summary::read(&transaction.open_table(SUMMARY)?)?.timezone)
         }
         Query::Alerts { filter, from, limit } => {
-            Answer::Alerts(alerts::list(transaction, filter, *from, *limit)?)
+            Answer::Alerts(alerts::list(transaction, filter, Order::NewestFirst, *from, *limit)?)
+        }
+        Query::Oldest { filter, from } => {
+            Answer::Oldest(alerts::list(transaction, filter, Order::OldestFirst, *from, 1)?)
+        }
+        Query::Stats { filter, starts, from } => {
+            let (stats, next) = stats::page(transaction, filter, starts, *from)?;
+            Answer::Stats(stats, next)
+        }
+        Query::Changes { filter, from } => {
+            Answer::Changes(changes::page(transaction, filter, *from)?)
         }
         Query::Alert(prefix) => Answer::Alert(alerts::find(transaction, prefix)?),
         Query::Contexts { name, from } => {

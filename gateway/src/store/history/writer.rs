@@ -8,8 +8,10 @@ use redb::{CompactionMode, WriteTransaction};
 use super::contexts::{CONTEXTS, Contexts};
 use super::database::{self, SUMMARY, Summary};
 use super::events::{EVENTS, Events};
-use super::{Fault, HistoryError, OutboxId, Outgoing, Queries, alerts, gather, outbox};
-use crate::model::{Alert, AlertChange, Event, Origin, Output, RecordId, Text, Time};
+use super::scribe::Scribe;
+use super::texts::Texts;
+use super::{Fault, HistoryError, OutboxId, Outgoing, Queries, outbox};
+use crate::model::{Alert, AlertChange, Output, RecordId, Text};
 use crate::store::{Folder, JournalHandle, codec};
 
 /// The history, open for writing. Nothing reaches the disk, or a query, before a commit.
@@ -26,11 +28,23 @@ pub struct History {
 #[derive(Default)]
 struct Pending {
     outputs: Vec<Output>,
+    /// Where among them each alert last changed.
+    latest: BTreeMap<Text, usize>,
     /// The latest of the reports that only add to an alert's count. A flood of them costs one write.
     counted: BTreeMap<Text, Box<AlertChange>>,
     /// Whether there was an output that is not stored, but that a recovery must not make again.
     unstored: bool,
     outbox: outbox::Changes,
+}
+
+impl Pending {
+    /// Whether a change does nothing but count. That takes the alert as it was, which is at hand
+    /// only once it has changed since the last commit.
+    fn only_counts(&self, AlertChange { alert, event, .. }: &AlertChange) -> bool {
+        let before = self.latest.get(&alert.id).map(|&index| &self.outputs[index]);
+        let Some(Output::Alert(before)) = before else { return false };
+        event.is_none() && before.alert == Alert { count: before.alert.count, ..alert.clone() }
+    }
 }
 
 impl History {
@@ -64,20 +78,23 @@ impl History {
         self.summary.timezone = Some(timezone.into());
     }
 
-    /// Takes the pipeline's next output. Events, contexts and alerts are kept; the rest only move
-    /// the position.
+    /// Takes the pipeline's next output. Events, contexts, alerts and the texts of rules are kept;
+    /// the rest only move the position.
     pub fn add(&mut self, output: Output) {
-        let Pending { outputs, counted, unstored, .. } = &mut self.pending;
+        let pending = &mut self.pending;
         match output {
-            Output::Alert(change) if only_counts(&change) => {
-                counted.insert(change.alert.id.clone(), change);
+            Output::Alert(change) if pending.only_counts(&change) => {
+                pending.counted.insert(change.alert.id.clone(), change);
             }
             Output::Alert(ref change) => {
-                counted.remove(&change.alert.id);
-                outputs.push(output);
+                pending.counted.remove(&change.alert.id);
+                pending.latest.insert(change.alert.id.clone(), pending.outputs.len());
+                pending.outputs.push(output);
             }
-            Output::Event(_) | Output::Forgotten(_) => outputs.push(output),
-            _ => *unstored = true,
+            Output::Event(_) | Output::Forgotten(_) | Output::Rules(_) => {
+                pending.outputs.push(output);
+            }
+            _ => pending.unstored = true,
         }
     }
 
@@ -108,7 +125,7 @@ impl History {
 
     /// How many changes wait in memory for a commit.
     pub fn pending(&self) -> usize {
-        let Pending { outputs, counted, unstored, outbox } = &self.pending;
+        let Pending { outputs, counted, unstored, outbox, latest: _ } = &self.pending;
         let summary = usize::from(*unstored || self.summary != self.committed);
         outputs.len() + counted.len() + outbox.added.len() + outbox.removed.len() + summary
     }
@@ -139,7 +156,10 @@ impl History {
         let mut summary =
             Summary { position: position.max(self.position()), ..self.summary.clone() };
         self.transact(|transaction| {
-            self.write_outputs(transaction, journal, &mut summary)?;
+            let mut scribe = Scribe::open(transaction, journal, &mut summary.alerts)?;
+            self.pending.outputs.iter().try_for_each(|output| scribe.write(output))?;
+            self.pending.counted.values().try_for_each(|change| scribe.alert(change))?;
+            scribe.close()?;
             let mut outbox = outbox::Tables::open(transaction)?;
             outbox.apply(&self.pending.outbox, self.outbox_capacity, &mut summary.outbox)?;
             transaction.open_table(SUMMARY)?.insert((), &*codec::encode(&summary)?)?;
@@ -162,7 +182,10 @@ impl History {
     pub(in crate::store) fn forget_events(&mut self) -> Result<(), HistoryError> {
         self.transact(|transaction| {
             transaction.delete_table(EVENTS)?;
-            Events::open(transaction).map(drop)
+            Events::open(transaction)?;
+            let mut texts = Texts::open(transaction)?;
+            texts.release_events()?;
+            texts.close()
         })?;
         if let Some(database) = Arc::get_mut(&mut self.queries.database) {
             let compacted = database.compact(CompactionMode::Balanced);
@@ -181,79 +204,5 @@ impl History {
             Ok(transaction.commit()?)
         };
         transact().map_err(|fault| fault.at(&self.queries.path))
-    }
-
-    fn write_outputs(
-        &self,
-        transaction: &WriteTransaction,
-        journal: &JournalHandle,
-        summary: &mut Summary,
-    ) -> Result<(), Fault> {
-        let mut events = Events::open(transaction)?;
-        let mut alerts = alerts::Tables::open(transaction)?;
-        let mut contexts = Contexts::open(transaction)?;
-        for output in &self.pending.outputs {
-            match output {
-                Output::Event(derived) => {
-                    events.add(derived)?;
-                    // What a shadow rule would have set is not published, and is no value.
-                    if derived.publish {
-                        contexts.set(&derived.event)?;
-                    }
-                }
-                Output::Forgotten(announcement) => contexts.forget(announcement)?,
-                Output::Alert(change) => {
-                    write_alert(change, &mut alerts, &events, journal, &mut summary.alerts)?;
-                }
-                _ => {}
-            }
-        }
-        self.pending.counted.values().try_for_each(|change| {
-            write_alert(change, &mut alerts, &events, journal, &mut summary.alerts)
-        })
-    }
-}
-
-fn only_counts(change: &AlertChange) -> bool {
-    change.event.is_none() && change.alert.count > 1 && change.alert.cleared.is_none()
-}
-
-/// Stores an alert, and the evidence for the change if that raised or cleared it.
-fn write_alert(
-    change: &AlertChange,
-    tables: &mut alerts::Tables,
-    events: &Events,
-    journal: &JournalHandle,
-    stored: &mut u64,
-) -> Result<(), Fault> {
-    let alert = &change.alert;
-    let (place, before) = tables.put(alert, stored)?;
-    let evidence = |kind, time| -> Result<_, Fault> {
-        let event = change.event.clone().filter(|event| event.kind == kind);
-        let event = event.unwrap_or_else(|| unannounced(alert, kind, time).into());
-        Ok(codec::encode(&gather::gather(&event, &change.causes, events, journal)?)?)
-    };
-    if before.is_none() {
-        tables.raised_by.insert(place, &*evidence("alert.raised", alert.raised)?)?;
-    }
-    match (before.and_then(|before| before.cleared), alert.cleared) {
-        (None, Some(time)) => {
-            tables.cleared_by.insert(place, &*evidence("alert.cleared", time)?)?
-        }
-        // A second replay has raised it again.
-        (Some(_), None) => tables.cleared_by.remove(place)?,
-        _ => None,
-    };
-    Ok(())
-}
-
-/// Stands at the top of the evidence for a change that made no event, as a suppressed alert's do.
-fn unannounced(alert: &Alert, kind: &str, time: Time) -> Event {
-    Event {
-        id: alert.id.clone(),
-        subject: alert.subject.clone(),
-        zone: alert.zone.clone(),
-        origin: Origin::Rule { gateway: Default::default(), rule: alert.rule.clone() },
-        ..Event::new(kind, time, "")
     }
 }

@@ -3,11 +3,12 @@
 use serde_json::{Map, Value as Json, json};
 
 use super::Payload;
+use crate::cli::alerts::show;
 use crate::model::Origin;
 use crate::store::{Branch, Case, RawMessage};
 
 /// The columns of CSV after `depth`: fields of an event, or of its `raw`.
-const COLUMNS: [&str; 18] = [
+const COLUMNS: [&str; 19] = [
     "id",
     "type",
     "time",
@@ -26,13 +27,15 @@ const COLUMNS: [&str; 18] = [
     "causes_omitted",
     "cut",
     "repeated",
+    "rule_text",
 ];
 
 /// The `alert.raised` event, whose `causes` are events.
 pub fn object(case: &Case) -> Map<String, Json> {
-    let mut root = nested(case.raised_by.root());
+    let mut root = nested(case.raised_by.root(), case);
+    root.insert("alert".to_owned(), show::object(&case.alert));
     if let Some(cleared_by) = &case.cleared_by {
-        root.insert("cleared_by".to_owned(), nested(cleared_by.root()).into());
+        root.insert("cleared_by".to_owned(), nested(cleared_by.root(), case).into());
     }
     root
 }
@@ -40,28 +43,28 @@ pub fn object(case: &Case) -> Map<String, Json> {
 /// A header, and then each event before its causes.
 pub fn rows(case: &Case) -> Vec<Vec<Json>> {
     let mut rows = vec![["depth"].into_iter().chain(COLUMNS).map(Json::from).collect()];
-    for evidence in [Some(&case.raised_by), case.cleared_by.as_ref()].into_iter().flatten() {
-        add_rows(evidence.root(), 0, &mut rows);
+    for evidence in case.trees() {
+        add_rows(evidence.root(), case, 0, &mut rows);
     }
     rows
 }
 
-fn add_rows(branch: Branch, depth: usize, rows: &mut Vec<Vec<Json>>) {
-    let mut fields = fields(branch);
+fn add_rows(branch: Branch, case: &Case, depth: usize, rows: &mut Vec<Vec<Json>>) {
+    let mut fields = fields(branch, case);
     fields.extend(branch.message().map(raw).unwrap_or_default());
     let cells = COLUMNS.map(|name| fields.remove(name).unwrap_or_default());
     rows.push([depth.into()].into_iter().chain(cells).collect());
-    branch.causes().for_each(|cause| add_rows(cause, depth + 1, rows));
+    branch.causes().for_each(|cause| add_rows(cause, case, depth + 1, rows));
 }
 
-fn nested(branch: Branch) -> Map<String, Json> {
-    let mut fields = fields(branch);
-    fields.insert("causes".to_owned(), branch.causes().map(nested).collect());
+fn nested(branch: Branch, case: &Case) -> Map<String, Json> {
+    let mut fields = fields(branch, case);
+    fields.insert("causes".to_owned(), branch.causes().map(|cause| nested(cause, case)).collect());
     fields
 }
 
 /// The event as it is published, with what the evidence adds, and without its causes.
-fn fields(branch: Branch) -> Map<String, Json> {
+fn fields(branch: Branch, case: &Case) -> Map<String, Json> {
     let event = branch.event();
     let mut fields = match json!(event) {
         Json::Object(fields) => fields,
@@ -76,7 +79,9 @@ fn fields(branch: Branch) -> Map<String, Json> {
             ("cause_ids", (!event.causes.is_empty()).then(|| json!(event.causes))),
         ]));
     }
+    let text = branch.text().and_then(|id| case.texts.get(&id));
     fields.extend(present([
+        ("rule_text", text.map(|text| json!(text.toml))),
         ("cut", branch.is_cut().then_some(true.into())),
         ("repeated", branch.is_repeated().then_some(true.into())),
         ("causes_omitted", if_any(branch.causes_omitted())),

@@ -1,19 +1,27 @@
 //! `weir alerts explain`
 
+mod captions;
 mod export;
+mod graph;
+mod rules;
 mod tree;
 
 use std::io::{self, Write};
 
-use crate::cli::print::{self, Format};
+use self::captions::Captions;
+use self::graph::Graph;
+use super::Form;
+use crate::cli::print;
 use crate::cli::site::Site;
 use crate::store::{Case, RawMessage};
 
-pub fn print(out: &mut impl Write, case: &Case, format: Format, site: &Site) -> io::Result<()> {
-    match format {
-        Format::Table => tree::draw(out, case, site),
-        Format::Json => print::json(out, &export::object(case)),
-        Format::Csv => print::csv(out, export::rows(case)),
+pub fn print(out: &mut impl Write, case: &Case, form: Form, site: &Site) -> io::Result<()> {
+    match form {
+        Form::Table => tree::draw(out, case, &Captions::new(case, site)),
+        Form::Json => print::json(out, &export::object(case)),
+        Form::Csv => print::csv(out, export::rows(case)),
+        Form::Dot => Graph::of(case, &Captions::new(case, site)).dot(out),
+        Form::Mermaid => Graph::of(case, &Captions::new(case, site)).mermaid(out),
     }
 }
 

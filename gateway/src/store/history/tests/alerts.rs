@@ -85,3 +85,29 @@ fn a_prefix_is_enough_if_one_id_has_it() {
         Answer::Alert(Lookup::Ambiguous { alerts, more: false }) if alerts.len() == 3
     ));
 }
+
+#[test]
+fn filters_together_find_what_looking_at_every_alert_would_from_either_end() {
+    let made = |n: i64| Alert {
+        rule: format!("r{}", n % 3).into(),
+        zone: Some(format!("z{}", n % 5).into()),
+        acked: (n % 7 > 1).then(|| at(n)),
+        ..alert(&n.to_string(), n / 2)
+    };
+    let site = site_with((0..200).map(made));
+    for (rule, zone, unacked) in (0..32).map(|n| (n % 4, n / 4 % 4, n >= 16)) {
+        let filter = Filter {
+            rule: Some(format!("r{rule}").into()),
+            zone: Some(format!("z{zone}").into()),
+            unacked,
+            since: Some(at(10)),
+            until: Some(at(90)),
+            ..Filter::default()
+        };
+        let meets = |n: &i64| n % 3 == rule && n % 5 == zone && (!unacked || n % 7 <= 1);
+        let expected: Vec<_> = (20..180).rev().filter(meets).map(|n| n.to_string()).collect();
+        assert_eq!(site.list(filter.clone()), expected.join(" "));
+        let Answer::Oldest(page) = site.ask(Query::Oldest { filter, from: None }) else { panic!() };
+        assert!(page.alerts.iter().map(|alert| &*alert.id).eq(expected.last().map(|id| &**id)));
+    }
+}

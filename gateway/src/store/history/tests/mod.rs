@@ -1,9 +1,11 @@
 //! The history on a real file: commits, crashes and versions.
 
 mod alerts;
+mod changes;
 mod contexts;
 mod evidence;
 mod outbox;
+mod texts;
 
 use std::fs;
 

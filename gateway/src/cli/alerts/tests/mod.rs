@@ -1,14 +1,17 @@
 //! What `weir alerts` prints for the folder of a stopped gateway.
 
+mod explain;
+mod stats;
+
 use std::io::{self, Write};
 use std::path::Path;
 
 use clap::Parser;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 use tempfile::TempDir;
 
-use crate::model::{Alert, Event, Key, Severity, Time};
-use crate::store::testing::{Site, alert, at, change};
+use crate::model::{Alert, Event, Handling, Key, Severity, Signature, Suppression, Time};
+use crate::store::testing::{Site, alert, at, change, rules};
 
 #[derive(Parser)]
 #[group(skip)]
@@ -74,15 +77,17 @@ a1f3  2026-01-05 09:00:03  warning   cleared  overheat  lab   -        lab  4   
     );
     assert_eq!(
         output(&lab, "list --format csv"),
-        r#"id,rule,severity,message,zone,subject,raised,cleared,acked,suppressed,count,key
-a2c9,fall,critical,"ann fell, in the hall",,ann,2026-01-06T08:00:00Z,,,false,1,ann
-a1f3,overheat,warning,lab is hot,lab,,2026-01-05T08:00:03Z,2026-01-05T08:05:03Z,,false,4,lab
+        r#"id,rule,severity,message,zone,subject,raised,cleared,acked,suppressed,count,key,suppressed_why,escalations,acked_by,acked_note,cleared_by,cleared_note
+a2c9,fall,critical,"ann fell, in the hall",,ann,2026-01-06T08:00:00Z,,,false,1,ann,,0,,,,
+a1f3,overheat,warning,lab is hot,lab,,2026-01-05T08:00:03Z,2026-01-05T08:05:03Z,,false,4,lab,,0,,,,
 "#
     );
     let newest = json!({
         "id": "a2c9", "rule": "fall", "severity": "critical", "message": "ann fell, in the hall",
         "zone": null, "subject": "ann", "raised": "2026-01-06T08:00:00Z", "cleared": null,
-        "acked": null, "suppressed": false, "count": 1, "key": "ann",
+        "acked": null, "suppressed": false, "count": 1, "key": "ann", "suppressed_why": null,
+        "escalations": 0, "acked_by": null, "acked_note": null, "cleared_by": null,
+        "cleared_note": null,
     });
     assert_eq!(output(&lab, "list --format json --limit 1"), format!("{newest}\n"));
     assert_eq!(output(&lab, "show a2 --format json"), format!("{newest}\n"));
@@ -135,6 +140,59 @@ fn show_tells_how_long_an_alert_lasted() {
 }
 
 #[test]
+fn what_was_done_about_an_alert_is_shown() {
+    let signed = |by: &str, note: &str| Signature { by: Some(by.into()), note: Some(note.into()) };
+    let handling = Handling {
+        suppression: Some(Suppression::Silence(signed("cy", "repairs"))),
+        released: Some(at(60)),
+        escalations: 2,
+        acked: Some(signed("ann", "on my way")),
+        cleared: Some(Signature::default()),
+    };
+    let mut site = Site::new();
+    let (acked, cleared) = (Some(at(120)), Some(at(180)));
+    site.announce(Alert { acked, cleared, handling, ..alert("a", 0) }, &[]);
+    let folder = stopped(site);
+    assert!(output(&folder, "list").contains("  cleared, acked, escalated  "));
+    for command in ["show a", "explain a"] {
+        let words = output(&folder, command).replace(" UTC", "");
+        let words = words.split_whitespace().collect::<Vec<_>>().join(" ");
+        let story = "suppressed by a silence from cy: repairs, until 2026-01-05 08:01:00 \
+            escalated 2 times, to warning acked 2026-01-05 08:02:00, by ann: on my way \
+            cleared 2026-01-05 08:03:00, after 3m, by hand";
+        assert!(words.contains(story), "{words}");
+    }
+    let row = ",by a silence from cy: repairs,2,ann,on my way,,\n";
+    assert!(output(&folder, "list --format csv").ends_with(row));
+}
+
+#[test]
+fn a_time_that_the_clocks_showed_twice_is_listed_with_its_offset() {
+    let mut site = Site::new();
+    site.store.history.set_timezone("Europe/Rome");
+    for time in ["2026-10-25T00:30:00Z", "2026-10-25T01:30:00Z", "2026-10-25T02:30:00Z"] {
+        let raised = time.parse::<jiff::Timestamp>().unwrap().into();
+        site.announce(Alert { raised, ..alert(&time[11..13], 0) }, &[]);
+    }
+    let table = output(&stopped(site), "list");
+    let times = table.lines().skip(1).map(|row| row.split_whitespace().nth(2).unwrap());
+    assert!(times.eq(["03:30:00", "02:30:00+01:00", "02:30:00+02:00"]), "{table}");
+}
+
+#[test]
+fn flags_that_cannot_go_together_are_a_wrong_call() {
+    let lab = lab();
+    for (line, cause) in [
+        ("list --since 1h --until 2h", "is after --until"),
+        ("stats --format dot", "only `explain` draws a graph"),
+    ] {
+        let error = call(lab.path(), line, &mut io::sink()).unwrap_err();
+        let error = error.downcast::<clap::Error>().unwrap();
+        assert!(error.exit_code() == 2 && error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
 fn times_have_their_offset_where_the_clocks_changed_between_them() {
     let second = |time: &str| {
         let time = Time::from(time.parse::<jiff::Timestamp>().unwrap());
@@ -160,80 +218,60 @@ fn times_have_their_offset_where_the_clocks_changed_between_them() {
     }
 }
 
-#[test]
-fn explain_draws_the_tree_down_to_the_messages() {
-    assert_eq!(
-        output(&lab(), "explain a1"),
-        r#"warning overheat: lab is hot
-Alert a1f3, cleared, count 4. Times are in +01:00.
-
-2026-01-05 09:00:03.000  alert.raised  by rule overheat
-├─ 09:00:02.000  reading  from probe, delay 250ms
-│     topic    site/lab/probe
-│     bytes    a161741825
-└─ 09:00:02.000  hot  by rule overheat
-   ├─ 09:00:01.000  reading  in lab  from probe, delay 250ms
-   │     data     {"value":36}
-   │     topic    site/lab/probe
-   │     payload  {"temp":36}
-   └─ 09:00:02.000  reading  from probe, delay 250ms
-         (explained elsewhere in this tree)
-
-2026-01-05 09:05:03.000  alert.cleared  by rule overheat
-   (no event caused it)
-"#
-    );
-}
-
-#[test]
-fn explain_for_programs_is_an_event_whose_causes_are_events() {
-    let lab = lab();
-    let root: Json = serde_json::from_str(&output(&lab, "explain a1 --format json")).unwrap();
-    assert_eq!([&root["id"], &root["cleared_by"]["type"]], ["a1f3", "alert.cleared"]);
-    assert_eq!(root["causes"][0]["raw"]["payload_hex"], "a161741825");
-    let reading = json!({
-        "id": "in-1", "type": "reading", "time": "2026-01-05T08:00:01Z", "source": "probe",
-        "zone": "lab", "data": {"value": 36}, "received": "2026-01-05T08:00:01.25Z", "delay": 0.25,
-        "raw": {"topic": "site/lab/probe", "payload": r#"{"temp":36}"#}, "causes": [],
-    });
-    assert_eq!(root["causes"][1]["causes"][0], reading);
-
-    let csv = output(&lab, "explain a1 --format csv");
-    assert_eq!(csv.lines().skip(1).map(|row| &row[..1]).collect::<String>(), "011220");
-    assert!(csv.contains(r#",0.25,site/lab/probe,"{""temp"":36}","#));
-}
-
-#[test]
-fn explain_says_what_it_cut_from_a_long_payload() {
+/// An alert with this text wherever a device or a user can put one.
+fn riddled_with(text: &str) -> TempDir {
     let mut site = Site::new();
-    let reading = site.receive(1, "€".repeat(10_000));
-    site.announce(alert("a", 1), &[reading]);
-    let folder = stopped(site);
-    assert!(output(&folder, "explain a").contains("€€… (30000 bytes in all)\n"));
-    let root: Json = serde_json::from_str(&output(&folder, "explain a --format json")).unwrap();
-    let raw = &root["causes"][0]["raw"];
-    assert_eq!(
-        (&raw["payload"], &raw["payload_omitted"]),
-        (&json!("€".repeat(1_365)), &json!(25_905))
-    );
+    site.store.history.add(rules(text));
+    let (name, reading) = (Some(text.into()), site.receive(1, text));
+    let mut event =
+        Event { kind: text.into(), source: text.into(), zone: name.clone(), ..(*reading).clone() };
+    event.data.insert(text, text);
+    let signed = Signature { by: name.clone(), note: name.clone() };
+    let handling = Handling {
+        suppression: Some(Suppression::Silence(signed.clone())),
+        acked: Some(signed.clone()),
+        cleared: Some(signed),
+        ..Handling::default()
+    };
+    let alert = Alert {
+        message: text.into(),
+        key: Key::new(&text.into()),
+        description: name.clone(),
+        zone: name.clone(),
+        subject: name,
+        acked: Some(at(2)),
+        handling,
+        ..alert("a", 1)
+    };
+    site.announce(alert.clone(), &[event.into()]);
+    site.announce(Alert { cleared: Some(at(3)), ..alert }, &[]);
+    stopped(site)
 }
+
+const COMMANDS: [&str; 4] = ["list", "show a", "explain a", "stats"];
 
 #[test]
 fn no_control_character_from_a_device_is_printed() {
-    let evil = "\x1b[2J\r\u{9b}\u{202e}\x07";
-    let mut site = Site::new();
-    let (name, reading) = (Some(evil.into()), site.receive(1, evil));
-    let mut event =
-        Event { kind: evil.into(), source: evil.into(), zone: name.clone(), ..(*reading).clone() };
-    event.data.insert(evil, evil);
-    site.announce(Alert { message: evil.into(), subject: name, ..alert("a", 1) }, &[event.into()]);
-    let folder = stopped(site);
-    for command in ["list", "show a", "explain a"] {
-        for format in ["table", "json", "csv"] {
-            let text = output(&folder, &format!("{command} --format {format}"));
-            assert!(text.contains("[2J"), "{text}");
-            assert!(!text.contains(['\x1b', '\r', '\u{9b}', '\u{202e}', '\x07']), "{text:?}");
-        }
+    let folder = riddled_with("\x1b[2Jevil\r\u{9b}\u{202e}\x07");
+    let plain = COMMANDS.into_iter().flat_map(|line| ["table", "json", "csv"].map(|it| (line, it)));
+    for (command, format) in plain.chain([("explain a", "dot"), ("explain a", "mermaid")]) {
+        let text = output(&folder, &format!("{command} --format {format}"));
+        assert!(text.contains("2Jevil"), "{text}");
+        assert!(!text.contains(['\x1b', '\r', '\u{9b}', '\u{202e}', '\x07']), "{text:?}");
+    }
+}
+
+#[test]
+fn no_cell_becomes_a_formula() {
+    let folder = riddled_with("=1+1");
+    for command in COMMANDS {
+        let text = output(&folder, &format!("{command} --format csv"));
+        let rows = csv::Reader::from_reader(text.as_bytes()).into_records().map(Result::unwrap);
+        assert!(
+            rows.into_iter().all(|row| row.iter().all(|cell| !cell.starts_with('='))),
+            "{text}"
+        );
+        assert!(text.contains("'=1+1"), "{text}");
     }
 }
 
