@@ -84,6 +84,12 @@ impl Story {
         self.record(&Record::Clock(time(now)))
     }
 
+    /// Moves the clock without using up a record's number, which outputs may hold.
+    pub fn tick(&mut self, now: Time) -> &mut Self {
+        self.pipeline.push(RecordId(self.records), &Record::Clock(now));
+        self
+    }
+
     pub fn configure(&mut self, now: f64, config: &str) -> &mut Self {
         self.pipeline.configure(time(now), program(config).unwrap());
         self

@@ -1,12 +1,17 @@
 //! `[stability]`: how long to wait for events, and which times to believe.
 
+use std::collections::BTreeSet;
+
 use super::{Checked, Item, Table};
-use crate::model::Duration;
+use crate::model::{Duration, Text};
 
 /// `[stability]`
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Stability {
+    /// When an event is stable.
+    pub mode: StabilityMode,
     /// How long an event is held after its time. The default covers a Wi-Fi retry or a busy broker.
+    /// In `best_effort` only deadlines wait for it, and `adaptive` starts from it.
     pub window: Duration,
     /// How long an id is remembered. The default outlasts a device's reconnecting and sending again.
     pub remember: Duration,
@@ -15,17 +20,97 @@ pub struct Stability {
     pub max_ahead: Duration,
 }
 
+/// `[stability] mode`, with the settings that go with it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum StabilityMode {
+    /// An event is stable when the window has passed since its time.
+    Fixed,
+    /// An event is stable when it arrives.
+    BestEffort,
+    /// An event is stable when an earlier one is unlikely still to come.
+    Adaptive {
+        /// The share of events that is to be on time.
+        confidence: f64,
+        /// The longest wait. The default lets a device reconnect, and an alarm still be news.
+        max_window: Duration,
+    },
+    /// An event is stable when each of some sources has sent a later one.
+    Guaranteed {
+        /// Those sources.
+        wait_for: BTreeSet<Text>,
+        /// The longest wait.
+        max_window: Duration,
+    },
+}
+
+/// The keys that only some modes use, and those modes.
+const KEYS_OF_MODES: [(&str, &[&str]); 4] = [
+    ("window", &["fixed", "best_effort", "adaptive"]),
+    ("confidence", &["adaptive"]),
+    ("wait_for", &["guaranteed"]),
+    ("max_window", &["adaptive", "guaranteed"]),
+];
+
 impl Stability {
     pub(super) fn read(table: Table) -> Checked<Self> {
-        let mut table = table.only(&["mode", "window", "remember", "max_ahead"])?;
-        table.read("mode", |mode| mode.choice(&[("fixed", ())]))?;
+        let mut table = table.only(&[
+            "mode",
+            "window",
+            "confidence",
+            "wait_for",
+            "max_window",
+            "remember",
+            "max_ahead",
+        ])?;
+        let names = ["fixed", "best_effort", "adaptive", "guaranteed"].map(|name| (name, name));
+        let name = table.read("mode", |mode| mode.choice(&names))?.unwrap_or("fixed");
+        for (key, modes) in KEYS_OF_MODES.iter().filter(|(_, modes)| !modes.contains(&name)) {
+            if let Some(item) = table.take(key) {
+                let modes = modes.join("\" or \"");
+                return Err(item.place.error(format!(
+                    "it does nothing in the mode {name:?}; remove it, or set mode = \"{modes}\""
+                )));
+            }
+        }
         let mut span = |key, seconds| {
             Ok(table.read(key, Item::duration)?.unwrap_or(Duration::from_secs(seconds)))
         };
-        Ok(Self {
-            window: span("window", 2)?,
-            remember: span("remember", 600)?,
-            max_ahead: span("max_ahead", 60)?,
-        })
+        let (window, max_window) = (span("window", 2)?, span("max_window", 30)?);
+        let (remember, max_ahead) = (span("remember", 600)?, span("max_ahead", 60)?);
+        let mode = match name {
+            "best_effort" => StabilityMode::BestEffort,
+            "adaptive" => {
+                let confidence = table.read("confidence", confidence)?.unwrap_or(0.999);
+                StabilityMode::Adaptive { confidence, max_window }
+            }
+            "guaranteed" => {
+                let sources = table.require("wait_for", |list| list.each(Item::name))?;
+                StabilityMode::Guaranteed { wait_for: sources.into_iter().collect(), max_window }
+            }
+            _ => StabilityMode::Fixed,
+        };
+        Ok(Self { mode, window, remember, max_ahead })
     }
+
+    /// The watermark is never further behind the clock than this.
+    pub fn longest_wait(&self) -> Duration {
+        match self.mode {
+            StabilityMode::Fixed | StabilityMode::BestEffort => self.window,
+            StabilityMode::Adaptive { max_window, .. }
+            | StabilityMode::Guaranteed { max_window, .. } => max_window,
+        }
+    }
+
+    /// The same in `fixed` mode, with the longest wait as its window.
+    pub fn fixed_at_longest(&self) -> Self {
+        Self { mode: StabilityMode::Fixed, window: self.longest_wait(), ..*self }
+    }
+}
+
+fn confidence(item: &Item) -> Checked<f64> {
+    Some(item.number()?).filter(|share| (0.5..1.0).contains(share)).ok_or_else(|| {
+        item.place.error(
+            "it is the share of events to be on time: at least 0.5 and below 1, such as 0.999",
+        )
+    })
 }

@@ -14,6 +14,19 @@ pub enum Notice {
         /// How far its clock is ahead.
         ahead: Duration,
     },
+    /// Most of a source's recent events were late.
+    MostlyLate {
+        /// The source.
+        source: Text,
+        /// How many were late.
+        late: u32,
+        /// Of how many.
+        of: u32,
+        /// The least window that would have held them.
+        window: Duration,
+        /// How far its clock is behind, if the delays look like that.
+        offset: Option<Duration>,
+    },
     /// A plugin failed.
     Fault {
         /// The rule or filter.
@@ -40,7 +53,7 @@ pub enum Notice {
 }
 
 impl Notice {
-    /// How often a wrong clock or a limit is told again while it lasts.
+    /// How often a wrong clock, lateness or a limit is told again while it lasts.
     pub const REPEAT: Duration = Duration::from_secs(3_600);
 
     /// The rule under which [`Self::SwitchedOff`] alerts.
@@ -50,6 +63,7 @@ impl Notice {
     pub fn subject(&self) -> (&'static str, &Text) {
         match self {
             Self::WrongClock { source, .. } => ("weir.clock", source),
+            Self::MostlyLate { source, .. } => ("weir.late", source),
             Self::Fault { name, .. } => ("weir.plugin", name),
             Self::SwitchedOff { name } => (Self::OFF, name),
             Self::Limit { name, .. } => ("weir.limit", name),
@@ -69,6 +83,22 @@ impl fmt::Display for Notice {
                     "the clock of {} is {error} {side}, so its events get their arrival time",
                     brief(source)
                 )
+            }
+            Self::MostlyLate { source, late, of, window, offset } => {
+                let millis = |span: &Duration| Duration::from_millis(span.micros() / 1_000);
+                write!(
+                    f,
+                    "{late} of the last {of} events of {} were late; a fixed window of {} would hold them",
+                    brief(source),
+                    millis(&(*window + Duration::from_micros(999)))
+                )?;
+                offset.iter().try_for_each(|offset| {
+                    write!(
+                        f,
+                        ", or if its clock is behind, add {} to its clock_offset",
+                        millis(offset)
+                    )
+                })
             }
             Self::Fault { name, at, cause, loss } => {
                 write!(f, "{name}: the plugin failed at {at}: {}; {loss}", brief(cause))

@@ -40,6 +40,27 @@ impl<K: Hash + Eq, V> Recent<K, V> {
         self.young.insert(key, value).or(older)
     }
 
+    /// Changes a value, which starts as the default, and makes it one of the latest.
+    #[inline]
+    pub fn update<T>(&mut self, key: &K, change: impl FnOnce(&mut V) -> T) -> T
+    where
+        K: Clone,
+        V: Default,
+    {
+        if let Some(value) = self.young.get_mut(key) {
+            return change(value);
+        }
+        let mut value = self.old.remove(key).unwrap_or_default();
+        let result = change(&mut value);
+        self.insert(key.clone(), value);
+        result
+    }
+
+    /// Every entry, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = (&K, &V)> {
+        self.young.iter().chain(&self.old)
+    }
+
     /// Takes a value out.
     pub fn remove(&mut self, key: &K) -> Option<V> {
         self.young.remove(key).or_else(|| self.old.remove(key))

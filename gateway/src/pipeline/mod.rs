@@ -3,26 +3,25 @@
 //! recovery are thin drivers of it.
 
 mod program;
+mod sources;
 
 use std::sync::Arc;
 
 pub use program::{Components, Program};
+pub use sources::SourceReport;
+use sources::Sources;
 
 use crate::config::SiteModel;
 use crate::engine::{Engine, Window};
 use crate::ingest::{self, Accepted, Arrival, Draft, Ingest, Received};
 use crate::model::command::{Command, Obeyed};
 use crate::model::{
-    Alert, Counts, Duration, Event, Input, Message, Notice, Output, Recent, Record, RecordId,
-    Rejection, Reminder, Text, Time,
+    Alert, Counts, Duration, Event, Input, Message, Output, Record, RecordId, Rejection, Text, Time,
 };
 
 /// How many inputs go through the rules together: enough to spread the cost of a call into each
 /// plugin, and few enough to stay in a processor's cache.
 const SLICE: usize = 1_024;
-
-/// How many devices are sure to have their wrong clock told no more often than is due.
-const REMEMBERED_CLOCKS: usize = 10_000;
 
 /// The whole way from a message to an output.
 ///
@@ -32,8 +31,8 @@ pub struct Pipeline {
     window: Window,
     engine: Engine,
     counts: Counts,
-    delays: Delays,
-    wrong_clocks: Recent<Text, Reminder>,
+    longest_late: Option<Duration>,
+    sources: Sources,
     outputs: Vec<Output>,
     released: Vec<Input>,
 }
@@ -43,15 +42,13 @@ pub struct Pipeline {
 pub struct Delays {
     /// The least window under which no event would have been late, if one was.
     pub longest_late: Option<Duration>,
-    /// The sum, in seconds, of the times from an event to its release.
-    waited: f64,
-    released: u64,
+    mean_wait: f64,
 }
 
 impl Delays {
     /// The mean time from an event to its release, in seconds, over those on time.
     pub fn mean_wait(&self) -> f64 {
-        self.waited / self.released.max(1) as f64
+        self.mean_wait
     }
 }
 
@@ -59,7 +56,7 @@ impl Pipeline {
     /// A pipeline whose rules start when the clock reads `at`, or without that, as in a replay,
     /// with the earliest event that is on time.
     pub fn new(program: Program, at: Option<Time>) -> Self {
-        let (mut window, mut engine) = (Window::new(program.stability.window), program.engine);
+        let (mut window, mut engine) = (Window::new(&program.stability), program.engine);
         if let Some(at) = at {
             window.tick(at);
             engine.start(window.watermark());
@@ -69,8 +66,8 @@ impl Pipeline {
             window,
             engine,
             counts: Counts::default(),
-            delays: Delays::default(),
-            wrong_clocks: Recent::new(REMEMBERED_CLOCKS),
+            longest_late: None,
+            sources: Sources::new(),
             outputs: vec![Output::Rules(program.texts)],
             released: Vec::new(),
         }
@@ -81,8 +78,7 @@ impl Pipeline {
     pub fn configure(&mut self, at: Time, program: Program) -> Vec<Text> {
         self.window.tick(at);
         self.catch_up();
-        self.window.set_length(program.stability.window);
-        self.window.tick(at);
+        self.window.configure(&program.stability);
         self.ingest.configure(program.readers);
         let old = std::mem::replace(&mut self.engine, program.engine);
         let afresh = self.engine.succeed(old, &mut self.outputs);
@@ -166,16 +162,17 @@ impl Pipeline {
             return Ok(());
         }
         self.counts.events += 1;
-        if let Some(ahead) = wrong_clock {
-            self.tell_of_clock(input.event.source.clone(), ahead, received);
-        }
-        if input.event.time < self.window.watermark() {
-            self.counts.late += 1;
-            self.delays.longest_late = self
-                .delays
-                .longest_late
-                .max(self.window.clock().map(|clock| clock - input.event.time));
+        let now = self.window.clock().unwrap_or(received);
+        let late = input.event.time < self.window.watermark();
+        if let Some(notice) = self.sources.count(&input.event, now, late, wrong_clock) {
             self.catch_up();
+            self.outputs.push(Output::Notice(notice));
+        }
+        if late {
+            self.counts.late += 1;
+            self.longest_late = self.longest_late.max(Some(now - input.event.time));
+            self.catch_up();
+            self.window.miss(&input.event);
             self.engine.take_late(input, &mut self.outputs);
             return Ok(());
         }
@@ -185,15 +182,6 @@ impl Pipeline {
         }
         self.window.hold(input);
         Ok(())
-    }
-
-    fn tell_of_clock(&mut self, source: Text, ahead: Duration, now: Time) {
-        let mut reminder = self.wrong_clocks.get(&source).copied().unwrap_or_default();
-        if reminder.is_due(now) {
-            self.wrong_clocks.insert(source.clone(), reminder);
-            self.catch_up();
-            self.outputs.push(Output::Notice(Notice::WrongClock { source, ahead }));
-        }
     }
 
     fn reject(&mut self, topic: &Text, payload: &[u8], reason: String, count: u64) {
@@ -210,10 +198,8 @@ impl Pipeline {
     fn catch_up(&mut self) {
         loop {
             let through = self.window.release(SLICE, &mut self.released);
-            self.delays.released += self.released.len() as u64;
-            self.delays.waited += self.released.len() as f64 * self.window.length().secs();
             self.engine.advance(&mut self.released, through, &mut self.outputs);
-            if through == self.window.stable() {
+            if self.window.is_caught_up(through) {
                 return;
             }
         }
@@ -228,24 +214,12 @@ impl Pipeline {
     /// No more will come: releases what is held, and lets time run on to `until` if that is later.
     pub fn finish(&mut self, until: Option<Time>) {
         self.catch_up();
-        let end = self.window.times().chain(self.window.clock()).max();
-        let cut_short = |time: Time| {
-            end.map_or(Duration::ZERO, |end| {
-                self.window.length() - (end - time).min(self.window.length())
-            })
-        };
-        self.delays.waited -= self.window.times().map(|time| cut_short(time).secs()).sum::<f64>();
-        end.max(until).into_iter().for_each(|end| self.window.close(end));
+        self.window.close(until);
     }
 
     /// The clock time at which a [`Record::Clock`] would next have an effect.
     pub fn next_deadline(&self) -> Option<Time> {
-        self.window
-            .earliest()
-            .into_iter()
-            .chain(self.engine.deadline())
-            .min()
-            .map(|time| self.window.stable_at(time))
+        self.window.next_wake(self.engine.deadline())
     }
 
     /// The latest time that the clock has shown.
@@ -265,7 +239,12 @@ impl Pipeline {
 
     /// How long events took.
     pub fn delays(&self) -> Delays {
-        self.delays
+        Delays { longest_late: self.longest_late, mean_wait: self.window.mean_wait() }
+    }
+
+    /// The figures of each source, in order of name. Of very many, those heard most lately.
+    pub fn sources(&self) -> Vec<SourceReport> {
+        self.sources.reports()
     }
 
     /// The site model in force.

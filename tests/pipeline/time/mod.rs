@@ -1,5 +1,9 @@
 //! The watermark, deadlines, late events and wrong clocks.
 
+mod adaptive;
+mod modes;
+mod sources;
+
 use serde_json::json;
 use weir::model::{Duration, Output, Record};
 

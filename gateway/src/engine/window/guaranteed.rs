@@ -1,0 +1,40 @@
+//! The `guaranteed` mode: how far all the sources that it waits for have got.
+
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use crate::model::{Event, Text, Time};
+
+#[derive(Debug, Default)]
+pub struct Guaranteed {
+    /// The greatest time of each source.
+    greatest: HashMap<Text, Time>,
+    in_order: BTreeSet<(Time, Text)>,
+}
+
+impl Guaranteed {
+    /// Waits for these sources from now on, and keeps what it knows of them.
+    pub fn waiting_for(self, sources: &BTreeSet<Text>) -> Self {
+        let known = |source| self.greatest.get(source).copied().unwrap_or(Time::MIN);
+        Self {
+            greatest: sources.iter().map(|source| (source.clone(), known(source))).collect(),
+            in_order: sources.iter().map(|source| (known(source), source.clone())).collect(),
+        }
+    }
+
+    /// The least of the sources' greatest times.
+    pub fn reached(&self) -> Time {
+        self.in_order.first().map_or(Time::MIN, |(time, _)| *time)
+    }
+
+    pub fn learn(&mut self, event: &Event) {
+        if let Some(greatest) = self.greatest.get_mut(&event.source)
+            && *greatest < event.time
+        {
+            self.in_order.remove(&(*greatest, event.source.clone()));
+            self.in_order.insert((event.time, event.source.clone()));
+            *greatest = event.time;
+        }
+    }
+}
