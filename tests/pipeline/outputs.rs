@@ -117,7 +117,10 @@ fn a_shadow_rule_reaches_the_history_alone() {
     assert!(
         story.event(1.0, "a", json!({})).event(2.0, "b", json!({})).clock(9.0).told(&[]).is_empty()
     );
-    assert!(matches!(story.outputs(), [Output::Event(_), Output::Event(_), Output::Alert(_)]));
+    assert!(matches!(
+        story.outputs(),
+        [Output::Rules(_), Output::Event(_), Output::Event(_), Output::Alert(_)]
+    ));
     assert_eq!(story.pipeline.contexts().count(), 0);
 }
 

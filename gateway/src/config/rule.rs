@@ -41,6 +41,7 @@ impl Rule {
         modes: Vec<Entry>,
         chosen: Option<&Text>,
     ) -> Checked<Vec<Self>> {
+        let names: Vec<Text> = rules.iter().map(|rule| rule.name.clone()).collect();
         let mut replaced = Vec::new();
         for mode in modes {
             let changes =
@@ -58,7 +59,7 @@ impl Rule {
                     item: overlay(rules[index].item.clone(), change.item)?.into(),
                     ..rules[index].clone()
                 };
-                Self::read(changed.clone())?;
+                Self::read(changed.clone(), &names)?;
                 if chosen == Some(&mode.name) {
                     replaced.push((index, changed));
                 }
@@ -67,10 +68,11 @@ impl Rule {
         for (index, changed) in replaced {
             rules[index] = changed;
         }
-        rules.into_iter().filter_map(|rule| Self::read(rule).transpose()).collect()
+        rules.into_iter().filter_map(|rule| Self::read(rule, &names).transpose()).collect()
     }
 
-    fn read(entry: Entry) -> Checked<Option<Self>> {
+    /// `names` are those of all rules, enabled or not.
+    fn read(entry: Entry, names: &[Text]) -> Checked<Option<Self>> {
         let name = checked_name(entry.name, &entry.place)?;
         if name.starts_with("weir.") {
             return Err(entry.place.error("names under \"weir.\" are the gateway's own"));
@@ -90,6 +92,7 @@ impl Rule {
                 .read("late", |late| late.choice(&[("ignore", false), ("accept", true)]))?,
             uses: PluginUse::read(table, Some("pattern"), Dialect::RULE)?,
         };
+        rule.outputs.unless().iter().try_for_each(|unless| unless.check(names))?;
         Ok(enabled.then_some(rule))
     }
 }

@@ -12,6 +12,8 @@ use crate::model::Text;
 pub struct Links {
     pub makes: Vec<Text>,
     pub reads: Vec<TypePattern>,
+    /// The rules that its `unless` names, by their index.
+    pub unless: Vec<usize>,
 }
 
 /// The depth of each rule, or else some rules that feed each other, each feeding the next.
@@ -44,7 +46,7 @@ pub fn depths(rules: &[Links]) -> Result<Vec<usize>, Vec<usize>> {
 /// What feeds each node. The rules come first and then a node for each type, so that many rules
 /// that read what many make need no edge for each pair.
 fn feeders(rules: &[Links]) -> Vec<Vec<usize>> {
-    let mut feeders = vec![Vec::new(); rules.len()];
+    let mut feeders: Vec<_> = rules.iter().map(|links| links.unless.clone()).collect();
     let mut types = BTreeMap::<&str, usize>::new();
     for (rule, links) in rules.iter().enumerate() {
         for kind in &links.makes {
@@ -112,6 +114,7 @@ mod tests {
                 .split(' ')
                 .map(|text| Selector::parse(text, Dialect::RULE).unwrap().kind)
                 .collect(),
+            unless: Vec::new(),
         };
         depths(&rules.iter().map(links).collect::<Vec<_>>())
     }

@@ -5,6 +5,7 @@
 
 mod alerts;
 mod caller;
+mod commands;
 mod depth;
 mod filter;
 mod guard;
@@ -14,6 +15,7 @@ mod listener;
 mod reporter;
 mod rule;
 mod rules;
+mod silences;
 mod slice;
 mod template_scope;
 mod window;
@@ -28,7 +30,6 @@ use slice::{Flowing, Shared, Slice, Timing};
 pub use window::*;
 
 use crate::config::{Checked, ConfigError, SiteModel};
-use crate::model::command::Command;
 use crate::model::{Alert, Duration, Event, Input, Output, StreamPlace, Text, Time, topic};
 
 /// The filters and rules of a configuration, running.
@@ -62,6 +63,7 @@ impl Engine {
             own_source,
             site,
             contexts: Arc::default(),
+            silences: silences::Silences::default(),
             ids: ids::Ids::default(),
             order: 0,
         };
@@ -99,21 +101,25 @@ impl Engine {
             old.rules.list.into_iter().map(|rule| (rule.reporter.name.clone(), rule)).collect();
         let afresh = self.rules.list.iter_mut().filter_map(|rule| {
             let name = rule.reporter.name.clone();
+            rule.reporter.alerts.suppressors.ignorant = true;
             rule.succeed(by_name.get_mut(&name)?, site_changed).then_some(name)
         });
         let afresh = afresh.collect();
         (self.shared.contexts, self.shared.ids, self.shared.order) =
             (old.shared.contexts, old.shared.ids, old.shared.order);
         (self.through, self.early) = (old.through, old.early);
+        self.shared.silences = old.shared.silences;
 
-        let now = self.through + Duration::TICK;
+        let now = self.now();
+        self.start(now);
         let mut slice =
             Slice::new(&mut self.shared, Timing::InOrder, now, self.through, Vec::new());
         for rule in by_name.values_mut() {
             while rule.reporter.alerts.clear_oldest(now, 0, &mut slice) {}
         }
+        self.rules.introduce_suppressors(&mut slice);
+        self.rules.run(&mut slice, false);
         slice.finish(outputs);
-        self.start(now);
         afresh
     }
 
@@ -126,7 +132,7 @@ impl Engine {
             .min()
     }
 
-    /// Each active alert, with its `alert.raised` event.
+    /// Each active alert, with its `alert.raised` event and the data as it is now.
     pub fn active_alerts(&self) -> impl Iterator<Item = (&Alert, Event)> {
         self.rules.list.iter().flat_map(|rule| rule.reporter.alerts.active())
     }
@@ -174,12 +180,6 @@ impl Engine {
         self.rules.run(&mut slice, false);
         slice.finish(outputs);
         self.through = through;
-    }
-
-    /// Carries out a command just after the time that it has reached, and says whether it found
-    /// the alert that the command names.
-    pub fn obey(&mut self, _command: &Command, _outputs: &mut Vec<Output>) -> bool {
-        false
     }
 
     /// Whether an immediate rule may want an input of this type.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use weir_expr::{Field, Fields, Schedule, Scope, Site, Template};
 
-use super::alerts::Alerts;
+use super::alerts::{Alerts, AskedKey, Raising, Same};
 use super::slice::{ContextWrite, Flowing, Shared, Slice};
 use super::template_scope::TemplateScope;
 use crate::config::{Limits, Outputs};
@@ -57,6 +57,7 @@ struct Filled {
     fields: Map,
     context: Option<FilledContext>,
     message: Option<Text>,
+    asked: Vec<AskedKey>,
 }
 
 #[derive(Debug)]
@@ -116,17 +117,17 @@ impl Reporter {
     }
 
     /// Takes over from an earlier configuration the alerts that can still clear. The rest stay with `old`.
-    pub fn succeed(&mut self, old: &mut Self, same_state: bool, same_keys: bool) {
-        if same_state {
+    pub fn succeed(&mut self, old: &mut Self, same: Same) {
+        if same.state {
             std::mem::swap(&mut self.begun, &mut old.begun);
         }
         if self.outputs.alert.is_some() && self.outputs.shadow == old.outputs.shadow {
-            self.alerts.succeed(&mut old.alerts, same_state, same_keys);
+            self.alerts.succeed(&mut old.alerts, same);
         }
     }
 
     pub fn report(&mut self, report: Report, trigger: Trigger, slice: &mut Slice) {
-        self.alerts.expire_before(report.time, self.rank, slice);
+        self.alerts.pass_before(report.time, self.rank, slice);
         if report.kind == ReportKind::End {
             return self.end(report, trigger, slice);
         }
@@ -151,7 +152,9 @@ impl Reporter {
             );
         }
         if let Some(message) = &filled.message {
-            self.alerts.report(&report.key, report.kind, &filled.blank, message, self.rank, slice);
+            let Filled { blank, asked, .. } = &filled;
+            let raising = Raising { key: &report.key, kind: report.kind, blank, message, asked };
+            self.alerts.report(raising, self.rank, slice);
         }
         if report.kind == ReportKind::Begin && self.ends_in_outputs {
             let blank = Blank { causes: [].into(), ..filled.blank };
@@ -177,13 +180,13 @@ impl Reporter {
 
     /// An event met the alert's `clear`.
     pub fn clear(&mut self, key: &Key, event: &Arc<Event>, slice: &mut Slice) {
-        self.alerts.expire_before(event.time, self.rank, slice);
+        self.alerts.pass_before(event.time, self.rank, slice);
         self.alerts.clear_by(key, event, self.rank, slice);
     }
 
     /// The rule has had all of the slice.
     pub fn finish(&mut self, slice: &mut Slice) {
-        self.alerts.expire_through(slice.through, self.rank, slice);
+        self.alerts.pass_through(slice.through, self.rank, slice);
     }
 
     fn within_limit(&mut self, moment: StreamPlace, slice: &mut Slice) -> bool {
@@ -256,6 +259,11 @@ impl Reporter {
                 .and_then(|message| fill(message).to_text())
                 .unwrap_or_else(|| self.name.clone())
         });
+        let asked = self.outputs.unless().iter().filter_map(|unless| {
+            let key = Some(fill(unless.key.as_ref()?)).filter(|key| !key.is_null())?;
+            Some((unless.rule.clone(), Key::new(&key)))
+        });
+        let asked = asked.collect();
         let context = context.as_ref().and_then(|context| {
             // A key that comes out null names no value.
             let key = context
@@ -271,7 +279,7 @@ impl Reporter {
         });
         set_fields(&mut blank.event, &fields, shared);
         blank.event.data = merged(&blank.event.data, &data);
-        Filled { blank, data, fields, context, message }
+        Filled { blank, data, fields, context, message, asked }
     }
 
     /// Makes the events and sets the contexts that are the plugin's own.

@@ -9,7 +9,7 @@ use super::depth::{self, Links};
 use super::index::Index;
 use super::rule::{Rule, Started};
 use super::slice::{ContextWrite, Slice, Timing};
-use crate::config::{Checked, ConfigError, Place};
+use crate::config::{Checked, ConfigError, Place, Unless};
 use crate::model::{Text, Time};
 
 /// The rules, by depth and then by name.
@@ -23,6 +23,8 @@ pub struct Rules {
     derived: Index,
     /// The last rule that makes each type.
     last_maker: HashMap<Text, usize>,
+    /// The rules whose `unless` names each rule.
+    suppressed_by: HashMap<Text, Vec<usize>>,
     deadlines: BTreeSet<(Time, usize)>,
 }
 
@@ -37,23 +39,25 @@ struct Agenda {
 impl Rules {
     /// Orders rules that are given in order of name, unless they feed each other in a circle.
     pub fn new(started: Vec<Started>, warnings: &mut Vec<ConfigError>) -> Checked<Self> {
-        let (rules, (links, places)): (Vec<_>, (Vec<_>, Vec<_>)) = started
+        let (rules, (mut links, places)): (Vec<_>, (Vec<_>, Vec<_>)) = started
             .into_iter()
             .map(|Started { rule, links, place }| (rule, (links, place)))
             .unzip();
+        link_suppressors(&rules, &mut links, warnings);
         let depths = depth::depths(&links)
             .map_err(|circle| circle_error(&circle, &rules, &links, &places))?;
         warn_of_unmade(&links, &places, warnings);
         let mut ordered: Vec<_> = depths.into_iter().zip(rules.into_iter().zip(links)).collect();
         ordered.sort_by_key(|(depth, _)| *depth);
 
-        let (stable, immediate, derived, last_maker, deadlines) = Default::default();
+        let (stable, immediate, derived, last_maker, suppressed_by, deadlines) = Default::default();
         let mut rules = Self {
             list: Vec::with_capacity(ordered.len()),
             stable,
             immediate,
             derived,
             last_maker,
+            suppressed_by,
             deadlines,
         };
         for (index, (_, (mut rule, links))) in ordered.into_iter().enumerate() {
@@ -66,7 +70,13 @@ impl Rules {
                 }
             }
             rules.last_maker.extend(links.makes.into_iter().map(|kind| (kind, index)));
+            for name in rule.reporter.alerts.suppressors.rules().collect::<BTreeSet<_>>() {
+                rules.suppressed_by.entry(name.clone()).or_default().push(index);
+            }
             rules.list.push(rule);
+        }
+        for Rule { reporter, .. } in &mut rules.list {
+            reporter.alerts.watched = rules.suppressed_by.contains_key(&reporter.name);
         }
         Ok(rules)
     }
@@ -87,6 +97,43 @@ impl Rules {
         }
     }
 
+    /// After a change of configuration: tells the rules that kept what they knew of their
+    /// suppressors what the change has cleared, and the others what is active.
+    pub fn introduce_suppressors(&mut self, slice: &mut Slice) {
+        self.spread_turns(slice, &mut Agenda::default());
+        let ignorant = |index: &usize| self.list[*index].reporter.alerts.suppressors.ignorant;
+        let mut lessons = Vec::new();
+        for Rule { reporter, .. } in &self.list {
+            let pupils = self.suppressed_by.get(&reporter.name).into_iter().flatten().copied();
+            for pupil in pupils.filter(ignorant) {
+                lessons.extend(reporter.alerts.turns().map(|turn| (pupil, turn)));
+            }
+        }
+        for (index, turn) in lessons {
+            self.list[index].reporter.alerts.suppressors.note(&turn);
+        }
+        for index in 0..self.list.len() {
+            self.list[index].reporter.alerts.suppressors.ignorant = false;
+            self.schedule(index);
+        }
+    }
+
+    /// Hands each raising and clearing to the rules that it may suppress, which are deeper.
+    fn spread_turns(&mut self, slice: &mut Slice, agenda: &mut Agenda) {
+        for turn in slice.turns.drain(..) {
+            for index in self.suppressed_by.get(&turn.rule).cloned().unwrap_or_default() {
+                let suppressors = &mut self.list[index].reporter.alerts.suppressors;
+                if !suppressors.ignorant {
+                    suppressors.note(&turn);
+                }
+                if suppressors.deadline().is_some_and(|time| time <= slice.through) {
+                    agenda.rules.insert(index);
+                }
+                self.schedule(index);
+            }
+        }
+    }
+
     /// Takes a slice through each rule that it concerns. `on_arrival`, its inputs are for
     /// immediate rules, and else for all others.
     pub fn run(&mut self, slice: &mut Slice, on_arrival: bool) {
@@ -96,6 +143,7 @@ impl Rules {
                 self.deadlines.range(..=(slice.through, usize::MAX)).map(|(_, index)| *index),
             );
         }
+        self.spread_turns(slice, &mut agenda);
         let mut routed = self.route(0, slice, on_arrival, &mut agenda);
         loop {
             let next = agenda.rules.first().copied();
@@ -108,6 +156,7 @@ impl Rules {
             } else if let Some(index) = agenda.rules.pop_first() {
                 self.list[index].run(slice);
                 self.schedule(index);
+                self.spread_turns(slice, &mut agenda);
                 for write in slice.writes.drain(..) {
                     let after = self
                         .last_maker
@@ -150,6 +199,21 @@ impl Rules {
     }
 }
 
+/// Finds the rules that each `unless` names. One that is not enabled is not here.
+fn link_suppressors(rules: &[Rule], links: &mut [Links], warnings: &mut Vec<ConfigError>) {
+    for (rule, links) in rules.iter().zip(links) {
+        for Unless { rule: name, place, .. } in rule.reporter.outputs.unless() {
+            let Ok(index) = rules.binary_search_by(|rule| rule.reporter.name.cmp(name)) else {
+                continue;
+            };
+            links.unless.push(index);
+            if rules[index].reporter.outputs.alert.is_none() {
+                warnings.push(place.error(format!("{name:?} has no `alert` to suppress this one")));
+            }
+        }
+    }
+}
+
 fn circle_error(
     circle: &[usize],
     rules: &[Rule],
@@ -161,7 +225,7 @@ fn circle_error(
         .chain(circle.first())
         .map(|index| rules[*index].reporter.name.as_str())
         .collect();
-    let Links { makes, reads } = &links[circle[0]];
+    let Links { makes, reads, .. } = &links[circle[0]];
     let own_context = makes.iter().any(|kind| {
         kind.starts_with("context.") && reads.contains(&TypePattern::Exact(kind.clone()))
     });

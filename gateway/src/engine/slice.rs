@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use weir_expr::{Fields, Scope, Site};
 
+use super::alerts::Turn;
 use super::ids::Ids;
+use super::silences::Silences;
 use crate::config::SiteModel;
 use crate::model::{
     ContextReader, Contexts, Derived, Event, Input, Key, Marks, Notice, Output, Setting,
@@ -46,6 +48,7 @@ pub struct Shared {
     pub own_source: Text,
     pub site: Arc<SiteModel>,
     pub contexts: Arc<Contexts>,
+    pub silences: Silences,
     pub ids: Ids,
     /// The last `order` that was given.
     pub order: u64,
@@ -97,6 +100,8 @@ pub struct Slice<'a> {
     /// The inputs, and then the events that rules make for other rules.
     pub events: Vec<Flowing>,
     pub writes: Vec<ContextWrite>,
+    /// What the rules that an `unless` names have raised and cleared.
+    pub turns: Vec<Turn>,
     pub outputs: Vec<(StreamPlace, Output)>,
 }
 
@@ -108,7 +113,8 @@ impl<'a> Slice<'a> {
         through: Time,
         events: Vec<Flowing>,
     ) -> Self {
-        Self { shared, timing, from, through, events, writes: Vec::new(), outputs: Vec::new() }
+        let (writes, turns, outputs) = Default::default();
+        Self { shared, timing, from, through, events, writes, turns, outputs }
     }
 
     /// Hands over what the rules made, in stream order.

@@ -107,6 +107,17 @@ pub struct Signature {
     pub note: Option<Text>,
 }
 
+impl Signature {
+    /// Adds `by` and `note` to the data of an output.
+    pub fn sign(&self, data: &mut Map) {
+        for (name, text) in [("by", &self.by), ("note", &self.note)] {
+            if let Some(text) = text {
+                data.insert(name, text.clone());
+            }
+        }
+    }
+}
+
 /// Why an alert is not announced.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -135,7 +146,8 @@ impl fmt::Display for Suppression {
 }
 
 impl Alert {
-    /// The data of its `alert.*` events: what every alert has, and then the rule's `own`.
+    /// The data of its `alert.*` events: what every alert has, then the rule's `own`, and `acked`
+    /// once it is.
     pub fn data(&self, own: &Map) -> Map {
         let fixed: [(Text, Value); 4] = [
             ("alert".into(), self.id.clone().into()),
@@ -147,6 +159,10 @@ impl Alert {
             .clone()
             .into_iter()
             .filter(|(name, _)| !fixed.iter().any(|(taken, _)| taken == name));
-        fixed.iter().cloned().chain(own).collect()
+        let mut data: Map = fixed.iter().cloned().chain(own).collect();
+        if self.acked.is_some() {
+            data.insert("acked", true);
+        }
+        data
     }
 }

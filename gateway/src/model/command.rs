@@ -2,10 +2,13 @@
 
 use weir_expr::unknown;
 
-use super::{Duration, Map, RecordId, Text, Time, Value};
+use super::{Duration, Map, RecordId, Signature, Text, Time, Value};
 
 /// The longest `by` or `note`, in bytes. Both are kept for as long as their alert.
 const MAX_TEXT: usize = 1_000;
+
+/// The longest silence. A rule that is to be quiet for longer is better disabled.
+const MAX_SILENCE: Duration = Duration::from_secs(366 * 86_400);
 
 /// A command, and who gave it.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,6 +43,19 @@ pub struct Scope {
     pub subject: Option<Text>,
 }
 
+/// A time in which some alerts are not announced and do not escalate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Silence {
+    /// Which alerts.
+    pub scope: Scope,
+    /// When it was set.
+    pub from: Time,
+    /// The first time that it does not cover.
+    pub until: Time,
+    /// Who set it.
+    pub signature: Signature,
+}
+
 /// A command that the pipeline has taken.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Obeyed {
@@ -49,11 +65,16 @@ pub struct Obeyed {
     pub at: Time,
     /// The command.
     pub command: Command,
-    /// False if it names an alert that no rule has active.
+    /// False if it names an alert that no rule has active, or if there was no room for its silence.
     pub found: bool,
 }
 
 impl Command {
+    /// Its `by` and `note`.
+    pub fn signature(&self) -> Signature {
+        Signature { by: self.by.clone(), note: self.note.clone() }
+    }
+
     /// Reads the payload of `command/<verb>`.
     pub fn parse(verb: &str, payload: &Value) -> Result<Self, String> {
         let own_keys: &[&str] = match verb {
@@ -89,6 +110,7 @@ fn silence(fields: &Map) -> Result<Action, String> {
     let span = text(fields, "for")?.ok_or("\"for\" is missing: give a duration such as \"1h\"")?;
     match span.parse().map_err(|message| format!("for: {message}"))? {
         span if span < Duration::ZERO => Err("for: the duration is negative".to_owned()),
+        span if span > MAX_SILENCE => Err("for: a silence lasts at most 366d".to_owned()),
         span => Ok(Action::Silence(scope, span)),
     }
 }
@@ -101,5 +123,46 @@ fn text(fields: &Map, key: &str) -> Result<Option<Text>, String> {
             Err(format!("{key}: it is longer than {MAX_TEXT} bytes"))
         }
         Some(text) => Ok(Some(text).filter(|text| !text.is_empty())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn parse(verb: &str, payload: serde_json::Value) -> Result<Command, String> {
+        Command::parse(verb, &serde_json::from_value(payload).unwrap())
+    }
+
+    #[test]
+    fn a_number_is_a_name_and_an_empty_field_is_none() {
+        let ack = parse("ack", json!({"alert": "a1", "by": 7, "note": "", "request": [1]}));
+        let action = Action::Ack("a1".into());
+        assert_eq!(ack, Ok(Command { action, by: Some("7".into()), note: None }));
+        let silence = parse("silence", json!({"zone": 12, "rule": null, "for": "1m"})).unwrap();
+        let scope = Scope { zone: Some("12".into()), ..Scope::default() };
+        assert_eq!(silence.action, Action::Silence(scope, Duration::from_secs(60)));
+    }
+
+    #[test]
+    fn a_bad_command_is_refused_with_its_cause() {
+        for (verb, payload, cause) in [
+            ("clean", json!({}), "did you mean \"clear\""),
+            ("ack", json!("a1"), "expected an object with \"alert\""),
+            ("clear", json!({"by": "ann"}), "\"alert\" is missing"),
+            ("ack", json!({"alert": ["a1"]}), "alert: expected text"),
+            ("ack", json!({"alert": "a1", "note": "x".repeat(1_001)}), "note: it is longer"),
+            ("silence", json!({"rule": "r", "zones": "z", "for": "1h"}), "did you mean \"zone\""),
+            ("silence", json!({"zone": "", "for": "1h"}), "every alarm of the site"),
+            ("silence", json!({"rule": "r"}), "\"for\" is missing"),
+            ("silence", json!({"rule": "r", "for": "soon"}), "for: "),
+            ("silence", json!({"rule": "r", "for": "-1h"}), "negative"),
+            ("silence", json!({"rule": "r", "for": "367d"}), "at most 366d"),
+        ] {
+            let error = parse(verb, payload).unwrap_err();
+            assert!(error.contains(cause), "{error}");
+        }
     }
 }

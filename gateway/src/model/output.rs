@@ -13,7 +13,7 @@ use super::{Alert, Event, Notice, Text};
 pub enum Output {
     /// A rule made an event.
     Event(Derived),
-    /// An alert was raised, counted or cleared.
+    /// An alert was raised, counted, announced, acknowledged, escalated or cleared.
     Alert(Box<AlertChange>),
     /// A context has too many values, and has forgotten the one that this event announced.
     Forgotten(Arc<Event>),
@@ -56,7 +56,8 @@ pub struct Derived {
 pub struct AlertChange {
     /// The alert after the change.
     pub alert: Alert,
-    /// The `alert.*` event that announces the change. A further report that is only counted has none.
+    /// The `alert.*` event of the change, which is published unless the alert is suppressed. There
+    /// is none if only the count changed, or the reason for its suppression.
     pub event: Option<Arc<Event>>,
     /// The events that brought the change about.
     pub causes: Arc<[Arc<Event>]>,

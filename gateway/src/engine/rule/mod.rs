@@ -7,6 +7,7 @@ use std::sync::Arc;
 pub use start::Started;
 use weir_expr::{TypePattern, pack};
 
+use super::alerts::Same;
 use super::caller::{Caller, Harvest};
 use super::listener::{Listener, meets};
 use super::reporter::{Reporter, Trigger};
@@ -62,7 +63,7 @@ impl Rule {
     /// When it next has something to do, though no event comes.
     pub(super) fn deadline(&self) -> Option<Time> {
         let plugin = self.caller.as_ref().and_then(|caller| caller.deadline);
-        plugin.into_iter().chain(self.reporter.alerts.next_expiry()).min()
+        plugin.into_iter().chain(self.reporter.alerts.deadline()).min()
     }
 
     /// Whether it has this name, as in `rules.overheat`, and is switched off.
@@ -87,7 +88,8 @@ impl Rule {
             self.news = old.news.or(site_changed.then_some((EntryKind::Site, None)));
         }
         let same_keys = self.definition.written.get("by") == old.definition.written.get("by");
-        self.reporter.succeed(&mut old.reporter, same_state, same_keys);
+        let same = Same { state: same_state, keys: same_keys, site: !site_changed };
+        self.reporter.succeed(&mut old.reporter, same);
         !same_state && old.caller.is_some()
     }
 

@@ -101,6 +101,8 @@ fn links(listener: &Listener, outputs: &Outputs, needs: &PatternNeeds, contexts:
             .map(|selector| selector.kind.clone())
             .chain(read.map(TypePattern::Exact))
             .collect(),
+        // They are known when all rules have started.
+        unless: Vec::new(),
     }
 }
 

@@ -1,9 +1,12 @@
 //! The keys of a rule that say what its reports become.
 
+mod alert;
+
+pub use alert::{AlertOutput, Escalation, Unless};
 use weir_expr::{Dialect, Expr, Selector, Template, TypePattern};
 
 use super::{Checked, Item, Table};
-use crate::model::{Duration, Severity, Text, Value, is_reserved};
+use crate::model::{Text, Value, is_reserved};
 
 /// What a rule makes of each report.
 #[derive(Clone, Debug)]
@@ -41,19 +44,6 @@ pub struct ContextOutput {
     pub value: Template,
     /// The value at the report's end.
     pub otherwise: Option<Template>,
-}
-
-/// `alert = { … }`
-#[derive(Clone, Debug)]
-pub struct AlertOutput {
-    /// How much it matters.
-    pub severity: Severity,
-    /// Its text. The default is the rule's name.
-    pub message: Option<Template>,
-    /// The events that clear it, in place of the report's end.
-    pub clear: Vec<Selector>,
-    /// How long after its latest report it clears, if that is written.
-    pub expire: Option<Duration>,
 }
 
 impl Outputs {
@@ -94,6 +84,7 @@ impl Outputs {
             .iter()
             .map(|(_, template)| template)
             .chain(single)
+            .chain(self.unless().iter().filter_map(|unless| unless.key.as_ref()))
             .flat_map(Template::expressions)
             .collect()
     }
@@ -117,6 +108,11 @@ impl Outputs {
     pub fn clear(&self) -> &[Selector] {
         self.alert.as_ref().map_or(&[], |alert| &alert.clear)
     }
+
+    /// The rules whose alerts suppress its own.
+    pub fn unless(&self) -> &[Unless] {
+        self.alert.as_ref().map_or(&[], |alert| &alert.unless)
+    }
 }
 
 impl ContextOutput {
@@ -127,22 +123,6 @@ impl ContextOutput {
             key: table.read("key", template)?,
             value: table.read("value", template)?.unwrap_or_else(|| Value::from(true).into()),
             otherwise: table.read("otherwise", template)?,
-        })
-    }
-}
-
-impl AlertOutput {
-    fn read(item: &Item) -> Checked<Self> {
-        let table = item
-            .clone()
-            .into_table()
-            .map_err(|_| item.mismatch("a table such as { message = \"…\" }"))?;
-        let mut table = table.only(&["severity", "message", "clear", "expire"])?;
-        Ok(Self {
-            severity: table.read("severity", Item::parsed)?.unwrap_or_default(),
-            message: table.read("message", template)?,
-            clear: table.read("clear", |clear| clear.selectors(Dialect::RULE))?.unwrap_or_default(),
-            expire: table.read("expire", Item::duration)?,
         })
     }
 }

@@ -1,10 +1,24 @@
 //! The life of an alert.
 
+mod commands;
+mod invariants;
+mod suppression;
+
 use serde_json::json;
+use weir::model::{AlertChange, Output};
 
 use crate::story::{Story, assert_each_holds};
 
 const HOT: &str = "[rules.hot]\nmatch = 'first t(value > 35)'\nalert = { message = '{value}', clear = 't(value < 33)' }";
+
+/// Every change of a rule's alerts so far, announced or not.
+fn changes(story: &mut Story, rule: &str) -> Vec<AlertChange> {
+    let change = |output: &Output| match output {
+        Output::Alert(change) if change.alert.rule == rule => Some((**change).clone()),
+        _ => None,
+    };
+    story.outputs().iter().filter_map(change).collect()
+}
 
 #[test]
 fn every_output_of_an_alert_has_its_id_and_its_first_report() {
