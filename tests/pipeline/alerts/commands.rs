@@ -1,5 +1,7 @@
 //! Acknowledging, clearing by hand and silences, and `latch` and `escalate`, which wait for them.
 
+#![allow(clippy::unwrap_used, reason = "a panic is how a test fails")]
+
 use serde_json::{Value as Json, json};
 use weir::model::{Output, Value};
 
