@@ -2,38 +2,47 @@
 
 mod build;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 
 const USAGE: &str = "\
-usage: cargo xtask plugins [--check]   build the standard plugins and the test fixture,
-                                       or only check that the committed ones are up to date
-       cargo xtask component IN OUT    turn a core Wasm module into a component
+usage: cargo xtask plugins [NAME…]           build the standard plugins and the test fixtures
+       cargo xtask plugins --check [NAME…]   check that the committed ones are up to date
+       cargo xtask component IN OUT          turn a core Wasm module into a component
 
 WEIR_WASM_TOOLCHAIN=DIR builds with DIR/bin/rustc in place of the usual one.";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-        ["plugins"] => plugins(write),
-        ["plugins", "--check"] => plugins(check),
+        ["plugins", "--check", ref names @ ..] => plugins(names, check),
+        ["plugins", ref names @ ..] => plugins(names, write),
         ["component", module, out] => write(Path::new(out), &component(Path::new(module))?),
         _ => bail!(USAGE),
     }
 }
 
-/// Builds every committed component, and hands each to `finish` with the path that it belongs at.
-fn plugins(finish: fn(&Path, &[u8]) -> Result<()>) -> Result<()> {
+/// Builds the committed components of these names, or all of them, and hands each to `finish` with
+/// the path that it belongs at.
+fn plugins(names: &[&str], finish: fn(&Path, &[u8]) -> Result<()>) -> Result<()> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no workspace")?;
-    let mut plugins = vec![("unruly".to_owned(), root.join("tests/fixtures"))];
-    for entry in fs::read_dir(root.join("plugins"))? {
-        let entry = entry?;
-        if entry.path().join("Cargo.toml").exists() {
-            plugins.push((entry.file_name().display().to_string(), root.join("plugins/dist")));
+    let mut plugins = BTreeMap::new();
+    for (sources, built) in [("plugins", "plugins/dist"), ("tests/fixtures", "tests/fixtures")] {
+        for entry in fs::read_dir(root.join(sources))? {
+            let entry = entry?;
+            if entry.path().join("Cargo.toml").exists() {
+                plugins.insert(entry.file_name().display().to_string(), root.join(built));
+            }
         }
     }
+    if let Some(name) = names.iter().find(|name| !plugins.contains_key(**name)) {
+        let known: Vec<_> = plugins.into_keys().collect();
+        bail!("there is no plugin {name:?}, only {}\n\n{USAGE}", known.join(", "));
+    }
+    plugins.retain(|name, _| names.is_empty() || names.contains(&name.as_str()));
     for (name, folder) in plugins {
         let module = build::module(root, &format!("weir-plugin-{name}"))?;
         finish(&folder.join(format!("{name}.wasm")), &component(&module)?)?;
