@@ -6,7 +6,7 @@ use weir_expr::{Duration, Position, Section, Site, Time, Value, pack};
 
 use crate::wit::decoder_world::exports::weir::plugin::decoder;
 use crate::wit::filter_world::exports::weir::plugin::filter;
-use crate::wit::pattern_world::exports::weir::plugin::pattern;
+use crate::wit::pattern_world::exports::weir::plugin::{inspect, pattern};
 use crate::wit::pattern_world::weir::plugin::host;
 use crate::wit::{Batch, Chunk, Level, NamedValues, Place, Setup, StartError};
 use crate::{Decoder, Filter, Host, Pattern};
@@ -88,6 +88,16 @@ impl<P: Pattern> pattern::GuestRule for Exported<P> {
 
     fn save(&self, cursor: u64) -> Chunk {
         self.0.borrow().save(cursor)
+    }
+}
+
+impl<P: Pattern> inspect::Guest for Exported<P> {
+    fn waiting(
+        rule: pattern::RuleBorrow,
+        key: Option<Vec<u8>>,
+        limit: u32,
+    ) -> Option<Vec<inspect::Pending>> {
+        rule.get::<Self>().0.borrow().waiting(key.as_deref(), limit as usize)
     }
 }
 

@@ -6,7 +6,7 @@
 //! | a filter that keeps something for each key | [`KeyedFilter`] | [`export_keyed_filter!`] |
 //! | a pattern that takes whole batches | [`Pattern`] | [`export_pattern!`] |
 //! | a filter that takes whole batches | [`Filter`] | [`export_filter!`] |
-//! | a decoder | [`Decoder`] | [`export_decoder!`] |
+//! | a decoder | [`Decoder`], with the help of [`Readings`] | [`export_decoder!`] |
 //!
 //! [`testing`] runs a plugin natively, with no Wasm and no gateway.
 
@@ -17,10 +17,12 @@ mod host;
 mod input;
 mod keyed;
 mod plugin;
+mod readings;
 mod report;
 mod settings;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+mod waiting;
 pub mod wit;
 
 pub use fold::Fold;
@@ -28,8 +30,10 @@ pub use host::{Env, Host};
 pub use input::{Held, Input, Signal, Stamped};
 pub use keyed::{Cx, Deadline, Keyed, KeyedFilter, KeyedJudge, KeyedRule, Keys, Part, State};
 pub use plugin::{Decoder, Filter, Pattern};
+pub use readings::{Reading, Readings, Vocabulary, single};
 pub use report::Draft;
 pub use settings::{Setting, Settings};
+pub use waiting::Waiting;
 pub use weir_expr as expr;
 pub use weir_expr::{Duration, Fields, Key, Time, Value};
 pub use wit::{DefaultKey, FilterNeeds, Marks, Needs, ReportKind, SettingError, Verdict};

@@ -5,7 +5,8 @@
 
 use crate::Host;
 use crate::wit::{
-    Batch, Chunk, Decoded, FilterNeeds, Message, Needs, Progress, Setup, StartError, Verdicts,
+    Batch, Chunk, Decoded, FilterNeeds, Message, Needs, Pending, Progress, Setup, StartError,
+    Verdicts,
 };
 
 /// Turns events and the passing of time into reports.
@@ -21,6 +22,11 @@ pub trait Pattern: Sized + 'static {
 
     /// A chunk of the state. The first cursor is 0.
     fn save(&self, cursor: u64) -> Chunk;
+
+    /// What is pending for a packed key, or for any, up to `limit` items. None if it cannot say.
+    fn waiting(&self, _key: Option<&[u8]>, _limit: usize) -> Option<Vec<Pending>> {
+        None
+    }
 }
 
 /// Passes, drops or rewrites inputs.

@@ -4,6 +4,7 @@ pub use decoder_world::exports::weir::plugin::decoder::{Decoded, Message, Reques
 pub use filter_world::exports::weir::plugin::filter::{
     Needs as FilterNeeds, Rewrite, Verdict, Verdicts,
 };
+pub use pattern_world::exports::weir::plugin::inspect::Pending;
 pub use pattern_world::exports::weir::plugin::pattern::{
     Binding, Needs, OwnContext, OwnEvent, Progress, Report, ReportKind,
 };
@@ -29,7 +30,7 @@ macro_rules! world {
     };
 }
 
-world!(pattern_world { world: "pattern-plugin" });
+world!(pattern_world { world: "inspectable-pattern-plugin" });
 world!(filter_world {
     world: "filter-plugin",
     with: {

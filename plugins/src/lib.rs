@@ -13,4 +13,6 @@ pub const STANDARD: &[(&str, &[u8])] = &[
     ("deadband", include_bytes!("../dist/deadband.wasm")),
     ("throttle", include_bytes!("../dist/throttle.wasm")),
     ("transform", include_bytes!("../dist/transform.wasm")),
+    ("senml", include_bytes!("../dist/senml.wasm")),
+    ("sparkplug", include_bytes!("../dist/sparkplug.wasm")),
 ];

@@ -3,10 +3,12 @@
 mod alerts;
 mod configuration;
 mod contexts;
+mod decoders;
 mod faults;
 mod filters;
 mod ingest;
 mod invariants;
+mod loading;
 mod outputs;
 mod reconfiguring;
 mod standing;

@@ -1,7 +1,13 @@
 //! The traits through which plugins are called. `wit/plugin.wit` says what each part means.
 
+mod decoder;
+mod guarded_decoder;
+
 use std::ops::Range;
 use std::sync::Arc;
+
+pub use decoder::{Decoded, DecoderStarter, Decoding, Request};
+pub use guarded_decoder::GuardedDecoder;
 
 use super::{Batch, ContextReader, Event, Key, Map, Text, Time, Value};
 
@@ -49,6 +55,24 @@ pub trait Running<Needs, Outcome>: Send {
 
     /// Its state.
     fn save(&mut self) -> Result<SavedState, Fault>;
+
+    /// What it is waiting for under one key, or under any, up to `limit` items. None if it cannot say.
+    fn waiting(&mut self, _key: Option<&Key>, _limit: u32) -> Result<Option<Vec<Pending>>, Fault> {
+        Ok(None)
+    }
+}
+
+/// Something that a rule has begun and not finished.
+#[derive(Clone, Debug)]
+pub struct Pending {
+    /// Its key.
+    pub key: Key,
+    /// What is awaited, in the plugin's words, which may quote events.
+    pub description: String,
+    /// The events that it rests on, or the first few of them.
+    pub held: Vec<Arc<Event>>,
+    /// When the wait ends by itself.
+    pub deadline: Option<Time>,
 }
 
 /// The key that events have when the configuration has no `by`.

@@ -8,7 +8,7 @@ use super::{EPOCH, Setup};
 use crate::model::plugin::{Fault, SavedState};
 use crate::model::{Batch, ContextReader};
 
-/// The store of one rule or filter.
+/// The store of one rule, filter or decoder.
 pub struct Instance {
     store: Store<Host>,
     /// The time limit, in epochs.
@@ -37,15 +37,16 @@ impl Instance {
         &mut self,
         call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        self.call_within(self.epochs, call)
+        self.attempt(false, call)
     }
 
-    fn call_within<T>(
+    /// Makes one call. One that only just kept to the limit must not fail when it is `repeated`.
+    pub fn attempt<T>(
         &mut self,
-        epochs: i64,
+        repeated: bool,
         call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        self.store.data_mut().epochs_left = epochs;
+        self.store.data_mut().epochs_left = if repeated { 10 * self.epochs } else { self.epochs };
         self.store.set_epoch_deadline(1);
         call(&mut self.store).map_err(|error| {
             Fault(match error.downcast_ref::<Trap>() {
@@ -62,13 +63,12 @@ impl Instance {
         contexts: &mut ContextReader,
         call: impl FnOnce(&mut Store<Host>, &types::Batch) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        // A call that only just kept to the limit must not fail when it is made again.
-        let epochs = if contexts.repeats() { 10 * self.epochs } else { self.epochs };
+        let repeated = contexts.repeats();
         let host = self.store.data_mut();
         host.places.clear();
         host.places.extend(batch.entries.iter().map(|entry| entry.place));
         host.contexts = std::mem::take(contexts);
-        let result = self.call_within(epochs, |store| call(store, &wit::batch(batch)));
+        let result = self.attempt(repeated, |store| call(store, &wit::batch(batch)));
         *contexts = std::mem::take(&mut self.store.data_mut().contexts);
         result
     }

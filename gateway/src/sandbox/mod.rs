@@ -3,6 +3,8 @@
 
 mod cache;
 mod compile;
+mod decoder;
+mod describe;
 mod filter;
 mod host;
 mod instance;
@@ -13,11 +15,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use compile::{COMPILE_COMMAND, serve_compile};
+pub use describe::{Description, Kind};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
 
 use crate::config::{Limits, SiteModel};
-use crate::model::plugin::{FilterNeeds, PatternNeeds, Progress, Starter, Verdicts};
+use crate::model::plugin::{
+    DecoderStarter, FilterNeeds, PatternNeeds, Progress, Starter, Verdicts,
+};
 use crate::model::{Duration, Map, Text};
 use cache::Cache;
 use host::Host;
@@ -45,26 +50,28 @@ pub enum LoadError {
         "it needs what the gateway does not offer: {0}; a plugin may import only weir:plugin/host@0.1"
     )]
     Import(String),
-    /// It is a filter, and is used as a rule.
-    #[error("it is a filter, so it goes under [filters], not [rules]")]
-    OnlyFilter,
-    /// It is for rules, and is used as a filter.
-    #[error("it is no filter, so it goes under [rules], not [filters]")]
-    OnlyRule,
+    /// It is one kind of plugin, and is used as another.
+    #[error("it is a {is}, so it goes {}, not {}", is.place(), used_as.place())]
+    WrongKind {
+        /// What it is.
+        is: Kind,
+        /// What it is used as.
+        used_as: Kind,
+    },
     /// It does not export what it is used as.
     #[error("it is no {kind} plugin of weir:plugin@0.1: {reason}")]
     Export {
         /// What it is used as.
-        kind: &'static str,
+        kind: Kind,
         /// What is missing.
         reason: String,
     },
 }
 
-/// What a rule or filter is started with.
+/// What a rule, filter or decoder is started with.
 #[derive(Clone, Debug)]
 pub struct Setup {
-    /// `rules` or `filters`.
+    /// `rules`, `filters` or `sources`.
     pub section: &'static str,
     /// Its name in that section.
     pub name: Text,
@@ -107,7 +114,7 @@ impl Sandbox {
     pub fn with(compiler: PathBuf, cache: Option<PathBuf>) -> anyhow::Result<Self> {
         let engine = engine()?;
         let mut linker = Linker::new(&engine);
-        wit::PatternPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)
+        wit::InspectablePatternPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)
             .map_err(flat)?;
         let watched = engine.weak();
         std::thread::Builder::new().name("epoch".to_owned()).spawn(move || {
@@ -146,24 +153,56 @@ impl Sandbox {
 impl Plugin {
     /// Starts rules on it.
     pub fn pattern(&self, setup: Setup) -> Result<Starter<PatternNeeds, Progress>, LoadError> {
-        let pre = wit::PatternPluginPre::new(self.0.clone()).map_err(|error| {
-            match wit::FilterPluginPre::new(self.0.clone()) {
-                Ok(_) => LoadError::OnlyFilter,
-                Err(_) => LoadError::Export { kind: "pattern", reason: error.to_string() },
-            }
-        })?;
-        Ok(Box::new(move |saved| Ok(Box::new(pattern::Rule::start(&pre, &setup, saved)?))))
+        let exports = self.used_as(Kind::Pattern, pattern::Exports::new)?;
+        Ok(Box::new(move |saved| Ok(Box::new(pattern::Rule::start(&exports, &setup, saved)?))))
     }
 
     /// Starts filters on it.
     pub fn filter(&self, setup: Setup) -> Result<Starter<FilterNeeds, Verdicts>, LoadError> {
-        let pre = wit::FilterPluginPre::new(self.0.clone()).map_err(|error| {
-            match wit::PatternPluginPre::new(self.0.clone()) {
-                Ok(_) => LoadError::OnlyRule,
-                Err(_) => LoadError::Export { kind: "filter", reason: error.to_string() },
-            }
-        })?;
+        let pre = self.used_as(Kind::Filter, wit::FilterPluginPre::new)?;
         Ok(Box::new(move |saved| Ok(Box::new(filter::Filter::start(&pre, &setup, saved)?))))
+    }
+
+    /// Starts decoders on it.
+    pub fn decoder(&self, setup: Setup) -> Result<DecoderStarter, LoadError> {
+        let pre = self.used_as(Kind::Decoder, wit::DecoderPluginPre::new)?;
+        Ok(Box::new(move |saved| Ok(Box::new(decoder::Decoder::start(&pre, &setup, saved)?))))
+    }
+
+    /// What it exports and imports. None of it is run.
+    pub fn describe(&self) -> Description {
+        Description::of(self.0.component())
+    }
+
+    fn used_as<T>(
+        &self,
+        kind: Kind,
+        exports: impl FnOnce(InstancePre<Host>) -> wasmtime::Result<T>,
+    ) -> Result<T, LoadError> {
+        exports(self.0.clone()).map_err(|error| match &self.describe().kinds[..] {
+            kinds @ [is, ..] if !kinds.contains(&kind) => {
+                LoadError::WrongKind { is: *is, used_as: kind }
+            }
+            _ => LoadError::Export { kind, reason: error.to_string() },
+        })
+    }
+}
+
+impl Setup {
+    /// For the decoder of the source `name`.
+    pub fn decoder(name: Text, settings: Map, limits: Limits, site: Arc<SiteModel>) -> Self {
+        Self {
+            section: "sources",
+            name,
+            settings,
+            selection: Map::default(),
+            limits,
+            aggregates: Vec::new(),
+            accepts_late: None,
+            late_span: Duration::ZERO,
+            immediate: false,
+            site,
+        }
     }
 }
 

@@ -2,45 +2,61 @@
 
 use std::sync::Arc;
 
-use wasmtime::component::ResourceAny;
+use wasmtime::component::{InstancePre, ResourceAny};
 use weir_expr::pack;
 
 use super::Setup;
 use super::host::Host;
 use super::instance::Instance;
-use super::wit::{self, PatternPlugin, PatternPluginPre, pattern};
+use super::wit::{self, inspect, pattern};
 use crate::model::plugin::{
-    Binding, Fault, OwnContext, OwnEvent, PatternNeeds, Progress, Report, ReportKind, Running,
-    SavedState, StartError, Wanted,
+    Binding, Fault, OwnContext, OwnEvent, PatternNeeds, Pending, Progress, Report, ReportKind,
+    Running, SavedState, StartError, Wanted,
 };
 use crate::model::{Batch, ContextReader, Event, Key, Text, Time};
 
+/// A component that is known to be a pattern.
+pub struct Exports {
+    pre: InstancePre<Host>,
+    pattern: pattern::GuestIndices,
+    inspect: Option<inspect::GuestIndices>,
+}
+
+impl Exports {
+    pub fn new(pre: InstancePre<Host>) -> wasmtime::Result<Self> {
+        let inspect = inspect::GuestIndices::new(&pre).ok();
+        Ok(Self { pattern: pattern::GuestIndices::new(&pre)?, inspect, pre })
+    }
+}
+
 pub struct Rule {
     instance: Instance,
-    plugin: PatternPlugin,
+    plugin: pattern::Guest,
+    inspect: Option<inspect::Guest>,
     rule: ResourceAny,
 }
 
 impl Rule {
     pub fn start(
-        pre: &PatternPluginPre<Host>,
+        exports: &Exports,
         setup: &Setup,
         saved: Option<&SavedState>,
     ) -> Result<Self, StartError> {
-        let mut instance = Instance::new(pre.engine(), setup);
-        let plugin = instance.call(|store| pre.instantiate(store))?;
-        let rule = instance.call(|store| {
-            plugin.weir_plugin_pattern().rule().call_start(store, &wit::setup(setup, saved))
-        })??;
-        Ok(Self { instance, plugin, rule })
+        let mut instance = Instance::new(exports.pre.engine(), setup);
+        let (plugin, inspect) = instance.call(|store| {
+            let made = exports.pre.instantiate(&mut *store)?;
+            let inspect = exports.inspect.as_ref().and_then(|it| it.load(&mut *store, &made).ok());
+            Ok((exports.pattern.load(store, &made)?, inspect))
+        })?;
+        let rule =
+            instance.call(|store| plugin.rule().call_start(store, &wit::setup(setup, saved)))??;
+        Ok(Self { instance, plugin, inspect, rule })
     }
 }
 
 impl Running<PatternNeeds, Progress> for Rule {
     fn needs(&mut self) -> Result<PatternNeeds, Fault> {
-        let needs = self
-            .instance
-            .call(|store| self.plugin.weir_plugin_pattern().rule().call_needs(store, self.rule))?;
+        let needs = self.instance.call(|store| self.plugin.rule().call_needs(store, self.rule))?;
         let names = |names: Vec<String>| names.into_iter().map(Text::from).collect();
         Ok(PatternNeeds {
             selectors: needs
@@ -63,7 +79,7 @@ impl Running<PatternNeeds, Progress> for Rule {
     }
 
     fn feed(&mut self, batch: &Batch, contexts: &mut ContextReader) -> Result<Progress, Fault> {
-        let rule = self.plugin.weir_plugin_pattern().rule();
+        let rule = self.plugin.rule();
         let progress = self
             .instance
             .feed(batch, contexts, |store, batch| rule.call_advance(store, self.rule, batch))?;
@@ -76,10 +92,26 @@ impl Running<PatternNeeds, Progress> for Rule {
     }
 
     fn save(&mut self) -> Result<SavedState, Fault> {
-        self.instance.save(|store, cursor| {
-            self.plugin.weir_plugin_pattern().rule().call_save(store, self.rule, cursor)
-        })
+        self.instance.save(|store, cursor| self.plugin.rule().call_save(store, self.rule, cursor))
     }
+
+    fn waiting(&mut self, key: Option<&Key>, limit: u32) -> Result<Option<Vec<Pending>>, Fault> {
+        let Some(inspect) = &self.inspect else { return Ok(None) };
+        let key = key.map(|key| key.as_bytes().to_vec());
+        let all = self
+            .instance
+            .call(|store| inspect.call_waiting(store, self.rule, key.as_ref(), limit))?;
+        all.map(|all| all.into_iter().take(limit as usize).map(pending).collect()).transpose()
+    }
+}
+
+fn pending(pending: inspect::Pending) -> Result<Pending, Fault> {
+    Ok(Pending {
+        key: Key::new(&wit::value(&pending.key)?),
+        description: pending.description,
+        held: pending.held.iter().map(|bytes| event(bytes)).collect::<Result<_, _>>()?,
+        deadline: pending.deadline.map(Time::from_micros),
+    })
 }
 
 fn report(report: pattern::Report) -> Result<Report, Fault> {

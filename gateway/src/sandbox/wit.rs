@@ -1,4 +1,4 @@
-//! The bindings of `wit/`, and the conversions that rules and filters share.
+//! The bindings of `wit/`, and the conversions that the kinds of plugin share.
 
 use weir_expr::pack;
 
@@ -6,14 +6,24 @@ use super::Setup;
 use crate::model::plugin::{DefaultKey, Fault, SavedState, StartError};
 use crate::model::{Batch, Entry, EntryKind, Map, Span, Value};
 
+pub use decoder_world::exports::weir::plugin::decoder;
+pub use decoder_world::{DecoderPlugin, DecoderPluginPre};
 pub use filter_world::exports::weir::plugin::filter;
 pub use filter_world::{FilterPlugin, FilterPluginPre};
-pub use pattern_world::exports::weir::plugin::pattern;
+pub use pattern_world::InspectablePatternPlugin;
+pub use pattern_world::exports::weir::plugin::{inspect, pattern};
 pub use pattern_world::weir::plugin::{host, types};
-pub use pattern_world::{PatternPlugin, PatternPluginPre};
 
 mod pattern_world {
-    wasmtime::component::bindgen!({ path: "../wit", world: "pattern-plugin" });
+    wasmtime::component::bindgen!({ path: "../wit", world: "inspectable-pattern-plugin" });
+}
+
+mod decoder_world {
+    wasmtime::component::bindgen!({
+        path: "../wit",
+        world: "decoder-plugin",
+        with: { "weir:plugin/types": super::types, "weir:plugin/host": super::host },
+    });
 }
 
 mod filter_world {

@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use timers::Deadline;
 
-use crate::{Host, Input, Needs, SettingError, Settings, Signal};
+use crate::{Host, Input, Needs, SettingError, Settings, Signal, Waiting};
 
 /// What a plugin can keep. A key whose state is the default, with no deadline, takes no memory.
 ///
@@ -66,6 +66,11 @@ pub trait Keyed: Sized + 'static {
     /// Takes an event to the keys that it concerns, which is usually only its own.
     fn route(&self, event: &Input, keys: &mut Keys<Self>) {
         keys.visit(event.key(), |state, cx| self.on_event(state, event, cx));
+    }
+
+    /// Says what a key is waiting for, to a user who asks why the rule has not reported.
+    fn waiting(&self, _state: &Self::State, _shared: &Self::Shared, waiting: &mut Waiting) {
+        waiting.note("waiting for its next event or deadline", waiting.deadline());
     }
 
     /// How many events a state holds, toward `limits.events`. It is asked after every change.

@@ -5,10 +5,10 @@ use weir_expr::{Duration, Key, Time};
 use super::saved::Memory;
 use super::table::Age;
 use super::{Deadline, Keyed};
-use crate::wit::{Batch, Chunk, Limits, Place, Progress, Report, Setup, StartError};
+use crate::wit::{Batch, Chunk, Limits, Pending, Place, Progress, Report, Setup, StartError};
 use crate::{
     Draft, Env, Host, Input, Marks, Needs, Pattern, ReportKind, SettingError, Settings, Signal,
-    Stamped,
+    Stamped, Waiting,
 };
 
 /// With so many reports in hand a batch is broken off, so that they need not all be in memory.
@@ -253,5 +253,16 @@ impl<P: Keyed> Pattern for KeyedRule<P> {
 
     fn save(&self, cursor: u64) -> Chunk {
         self.memory.save(P::VERSION, cursor)
+    }
+
+    fn waiting(&self, wanted: Option<&[u8]>, limit: usize) -> Option<Vec<Pending>> {
+        let mut waiting = Waiting::new(limit);
+        for (_, key, state, deadline) in self.memory.table.entries(0) {
+            if !waiting.is_full() && wanted.is_none_or(|wanted| wanted == key.as_bytes()) {
+                waiting.turn_to(key.clone(), deadline.map(|deadline| deadline.time));
+                self.plugin.waiting(state, &self.memory.shared, &mut waiting);
+            }
+        }
+        Some(waiting.finish())
     }
 }

@@ -3,11 +3,13 @@
 //!
 //! Whatever is wrong with a test itself, such as a `by` that does not parse, is a panic.
 
+mod decoder;
 mod feed;
 mod report;
 mod rule;
 mod site;
 
+pub use decoder::{Decoded, Reader};
 use feed::Feed;
 pub use report::Report;
 pub use rule::Rule;
@@ -43,7 +45,7 @@ fn refused(error: Option<StartError>) -> SettingError {
     error
 }
 
-/// A rule or filter that has yet to start.
+/// A rule, filter or decoder that has yet to start.
 #[derive(Clone)]
 pub struct Rig {
     /// What the plugin starts with. Its `late_span` is a minute.

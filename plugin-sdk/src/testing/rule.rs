@@ -1,6 +1,6 @@
 //! A pattern under test, in virtual time.
 
-use weir_expr::{Duration, Event, Origin, Time, Value};
+use weir_expr::{Duration, Event, Key, Origin, Time, Value};
 
 use super::feed::{self, Feed};
 use super::{Report, Rig, table};
@@ -120,6 +120,17 @@ impl<P: Pattern> Rule<P> {
     pub fn restart(&mut self) {
         let setup = self.rig.resumed(|cursor| self.plugin.save(cursor));
         self.plugin = P::start(setup, &self.rig.site).expect("a plugin reads what it has saved");
+    }
+
+    /// What it is waiting for, each as in `KEY: DESCRIPTION, 2 held, until 60`.
+    pub fn waiting(&self) -> Vec<String> {
+        let line = |pending: wit::Pending| {
+            let (key, held) = (Key::from_bytes(&pending.key), pending.held.len());
+            let until = pending.deadline.map(|time| format!(", until {}", time as f64 / 1e6));
+            format!("{key}: {}, {held} held{}", pending.description, until.unwrap_or_default())
+        };
+        let all = self.plugin.waiting(None, usize::MAX).expect("the plugin can say");
+        all.into_iter().map(line).collect()
     }
 
     /// What the plugin has logged.

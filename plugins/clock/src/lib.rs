@@ -11,7 +11,7 @@ mod timing;
 use serde::{Deserialize, Serialize};
 use weir_sdk::{
     Cx, DefaultKey, Duration, Input, Key, Keyed, Keys, Needs, ReportKind, SettingError, Settings,
-    Signal, Time, export_keyed,
+    Signal, Time, Waiting, export_keyed,
 };
 
 use crate::items::ForEach;
@@ -97,6 +97,15 @@ impl Keyed for Clock {
         let items = self.tick(active, told.as_ref().filter(|told| Some(told.active) == active), cx);
         *told = active.map(|active| Told { active, items });
         self.wake_from(cx.now() + Duration::TICK, cx);
+    }
+
+    fn waiting(&self, told: &Option<Told>, (): &(), waiting: &mut Waiting) {
+        let description = match told {
+            Some(Told { active: true, .. }) => "waiting for the schedule to end",
+            Some(_) => "waiting for the schedule to begin",
+            None => "waiting for the next tick",
+        };
+        waiting.note(description, waiting.deadline());
     }
 
     /// A change of the site may be one of its time zone, or bring new items.

@@ -16,10 +16,13 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod turn;
+mod waiting;
 mod watch;
 
 use serde::{Deserialize, Serialize};
-use weir_sdk::{Cx, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, export_keyed};
+use weir_sdk::{
+    Cx, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, Waiting, export_keyed,
+};
 
 use crate::order::{Place, Span};
 use crate::past::Past;
@@ -69,6 +72,11 @@ impl Keyed for Pattern {
             Signal::Gap { since } => keys.shared().note_gap((since, now), since - self.0.keep),
             Signal::Context(_) | Signal::Site => {}
         }
+    }
+
+    fn waiting(&self, pending: &Pending, _: &Watch, waiting: &mut Waiting) {
+        pending.runs.describe(&self.0, waiting);
+        waiting::describe(&self.0, &pending.past, waiting);
     }
 
     fn held(&self, pending: &Pending) -> usize {

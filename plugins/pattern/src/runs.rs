@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, VecDeque};
 
 use serde::{Deserialize, Serialize};
 use weir_sdk::expr::Field;
-use weir_sdk::{Fields, Held, Input, Marks, Stamped, Time};
+use weir_sdk::{Fields, Held, Input, Key, Marks, Stamped, Time, Waiting};
 
 use crate::moment::{Clock, Moment};
 use crate::order::Place;
@@ -66,6 +66,27 @@ impl Runs {
 
     pub fn over_since(&self) -> Option<Place> {
         self.over_since
+    }
+
+    /// Notes each run that is under way.
+    pub fn describe(&self, plan: &Plan, waiting: &mut Waiting) {
+        for run in self.all.iter().filter(|run| run.length > 0) {
+            let (atom, thing) = (&plan.atoms[run.id.0], Key::from_bytes(&run.id.1));
+            let awaited = match atom.pick {
+                Pick::For(span) if run.wait.is_some() => format!("to last {span}"),
+                Pick::Nth(nth) if run.length < nth => format!("to reach {nth}"),
+                Pick::Last => "to end".to_owned(),
+                _ => "to end, since it has counted once".to_owned(),
+            };
+            waiting.note_holding(
+                format!(
+                    "{thing} has {} in a row of `{}`; waiting for the run {awaited}",
+                    run.length, atom.text
+                ),
+                run.wait.map(|wait| wait.time),
+                run.latest.iter().map(|(event, _)| event),
+            );
+        }
     }
 
     fn find(&self, atom: usize, thing: &[u8]) -> Result<usize, usize> {

@@ -45,6 +45,7 @@ impl Keyed for Presence {
     type State = Whereabouts;
     type Shared = ();
     const SETTINGS: &[&str] = &["timeout", "confirm", "min_rssi", "margin", "name"];
+    const VERSION: u32 = 2;
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         let rule = Self {
@@ -132,6 +133,20 @@ impl Keyed for Presence {
                     cx.wake_at(cx.now() + self.timeout);
                 }
             });
+        }
+    }
+
+    fn waiting(&self, state: &Whereabouts, (): &(), waiting: &mut Waiting) {
+        let Some(last) = &state.last else { return };
+        let place = |zone: &Zone| zone.as_deref().unwrap_or("no zone").to_owned();
+        let here = format!("in {}, until it is seen elsewhere or times out", place(&state.zone));
+        waiting.note_holding(here, waiting.deadline(), [last]);
+        if let Some((zone, row)) = &state.rival {
+            let (zone, wanted) = (place(zone), self.confirm);
+            waiting.note(
+                format!("has {row} of {wanted} sightings in a row for a move to {zone}"),
+                None,
+            );
         }
     }
 

@@ -9,10 +9,11 @@ mod saved;
 mod tag;
 #[cfg(test)]
 mod tests;
+mod waiting;
 
 use crowd::{Crowd, Turn};
 use plan::Plan;
-use weir_sdk::wit::{Batch, Chunk, Progress, Setup, StartError};
+use weir_sdk::wit::{Batch, Chunk, Pending, Progress, Setup, StartError};
 use weir_sdk::{DefaultKey, Duration, Host, Input, Marks, Needs, Pattern, Signal, Stamped, Time};
 
 struct Proximity {
@@ -52,6 +53,10 @@ impl Pattern for Proximity {
 
     fn save(&self, cursor: u64) -> Chunk {
         saved::chunk(&self.crowd, cursor as usize)
+    }
+
+    fn waiting(&self, key: Option<&[u8]>, limit: usize) -> Option<Vec<Pending>> {
+        Some(waiting::of(&self.crowd, key, limit))
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Tag {
     pub key: Key,
     pub position: Position,
     pub seen: Stamp,
-    event: Held,
+    pub event: Held,
     /// In the order of their slots.
     pub neighbours: Vec<Neighbour>,
 }

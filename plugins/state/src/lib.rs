@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use weir_sdk::expr::Field;
 use weir_sdk::{
     Cx, Fields, Input, Keyed, Keys, Marks, Needs, ReportKind, SettingError, Settings, Signal,
-    Stamped, Time, export_keyed,
+    Stamped, Time, Waiting, export_keyed,
 };
 
 use crate::latest::Latest;
@@ -134,6 +134,22 @@ impl Keyed for State {
             Signal::Gap { .. } => keys.shared().gap_end = Some(keys.now()),
             Signal::Start => {}
         }
+    }
+
+    fn waiting(&self, key: &Known, _: &Shared, waiting: &mut Waiting) {
+        let names = self.0.needs.names.iter().enumerate();
+        let unheard = names.filter(|(index, _)| key.latest.get(*index).is_none());
+        let unheard: Vec<_> = unheard.map(|(_, name)| name.as_str()).collect();
+        let when = &self.0.when;
+        let description = match key.phase {
+            Phase::False if unheard.is_empty() => format!("waiting for `{when}` to hold"),
+            Phase::False => {
+                format!("waiting for `{when}` to hold; nothing has come for {}", unheard.join(", "))
+            }
+            Phase::Waiting { .. } => format!("`{when}` holds, and must go on holding"),
+            Phase::Reported => format!("reported, until `{when}` no longer holds"),
+        };
+        waiting.note_holding(description, waiting.deadline(), key.latest.events());
     }
 
     fn held(&self, key: &Known) -> usize {

@@ -10,7 +10,7 @@ use weir_sdk::expr::{Field, Map, Section, Text};
 use weir_sdk::wit::Level;
 use weir_sdk::{
     Cx, Deadline, DefaultKey, Duration, Fields, Held, Host, Input, Key, Keyed, Keys, Marks, Needs,
-    ReportKind, SettingError, Settings, Signal, Stamped, Time, Value, export_keyed,
+    ReportKind, SettingError, Settings, Signal, Stamped, Time, Value, Waiting, export_keyed,
 };
 
 use crate::reach::Reach;
@@ -185,6 +185,18 @@ impl Keyed for Watchdog {
             Signal::Gap { .. } => *keys.shared() = Some(keys.now()),
             Signal::Context(_) => {}
         }
+    }
+
+    fn waiting(&self, state: &Option<Watch>, gap_end: &Option<Time>, waiting: &mut Waiting) {
+        let Some(watch) = state else { return };
+        let description = match (watch.silent, &watch.last) {
+            (true, _) => "reported as silent, until it speaks again".to_owned(),
+            (false, None) => format!("never heard; waiting for a silence of {}", watch.timeout),
+            (false, Some(_)) => format!("waiting for a silence of {}", watch.timeout),
+        };
+        let after_gap = gap_end.map_or(Time::MIN, |end| end + watch.timeout);
+        let until = waiting.deadline().map(|deadline| deadline.max(after_gap));
+        waiting.note_holding(description, until, &watch.last);
     }
 
     fn held(&self, state: &Option<Watch>) -> usize {

@@ -19,9 +19,11 @@ mod tests;
 mod tree;
 mod turn;
 
-use weir_sdk::{Cx, Host, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, Time};
+use weir_sdk::{
+    Cx, Host, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, Time, Waiting,
+};
 
-use crate::plan::Plan;
+use crate::plan::{Plan, Shape};
 use crate::state::State;
 use crate::turn::Turn;
 
@@ -58,6 +60,24 @@ impl Keyed for Window {
         if let Signal::Gap { since } = signal {
             *keys.shared() = Some((since, keys.now()));
         }
+    }
+
+    fn waiting(&self, state: &State, _: &Self::Shared, waiting: &mut Waiting) {
+        if state.is_empty() {
+            return;
+        }
+        let having = self.0.having.as_ref().map(|having| format!("`{having}`"));
+        let judged = having.as_ref().map(|it| format!(", to judge {it}")).unwrap_or_default();
+        let (awaited, until) = match (self.0.shape, having) {
+            (Shape::Periodic(_), _) => (format!("the period to end{judged}"), waiting.deadline()),
+            (Shape::Burst(gap), _) => (format!("a gap of {gap}{judged}"), waiting.deadline()),
+            (_, Some(having)) if state.begun => (format!("{having} to hold no longer"), None),
+            (_, Some(having)) => (format!("{having} to hold"), None),
+            (_, None) => ("the next event".to_owned(), None),
+        };
+        let rows = state.contents.rows();
+        let description = format!("has {} in its window; waiting for {awaited}", rows.len());
+        waiting.note_holding(description, until, rows.iter());
     }
 
     fn held(&self, state: &State) -> usize {

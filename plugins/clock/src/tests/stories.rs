@@ -104,3 +104,10 @@ fn a_clock_that_could_only_flood_or_never_tick_is_refused() {
         assert!(error.key == key && error.message.contains(reason), "{error:?}");
     }
 }
+
+#[test]
+fn it_says_when_it_reports_next() {
+    let mut rule = Rig::new(json!({ "schedule": "01:00-02:00" })).keyed().unwrap();
+    told(&mut rule, 1.5);
+    assert_eq!(rule.waiting(), [": waiting for the schedule to end, 0 held, until 7200"]);
+}

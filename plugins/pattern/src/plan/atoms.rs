@@ -71,6 +71,7 @@ impl Resolver<'_> {
         let own: Vec<_> = own.iter().map(|conjunct| format!("({conjunct})")).collect();
         let whole = ties.is_empty().then(|| atom.selector.to_string());
         Ok(Atom {
+            text: atom.selector.to_string(),
             role: *role,
             step: *step,
             pick: atom.pick,

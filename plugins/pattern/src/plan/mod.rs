@@ -51,6 +51,8 @@ pub enum Role {
 }
 
 pub struct Atom {
+    /// Its selector, as it is written.
+    pub text: String,
     pub role: Role,
     /// Its step, or for a `not` the step that follows it.
     pub step: usize,

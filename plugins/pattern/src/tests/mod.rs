@@ -59,3 +59,28 @@ macro_rules! rig {
     ($($settings:tt)*) => { weir_sdk::testing::Rig::new(weir_sdk::testing::json!({ $($settings)* })) };
 }
 use rig;
+
+#[test]
+fn it_says_how_far_a_match_has_come_and_what_it_waits_for() {
+    for (text, script, wanted) in [
+        (
+            "a -> b{2} -> c",
+            "a@1 b@2",
+            "has 1 of `a`, 1 of `b`; waiting for 1 more of `b`, 2 held, until 61",
+        ),
+        ("a -> (b or c)", "a@1 a@2", "has 2 of `a`; waiting for `b` or `c`, 2 held, until 62"),
+        ("a and b", "b@1", "has 1 of `b`; waiting for `a`, 1 held, until 61"),
+        ("a -> not b for 30s", "a@1", "has 1 of `a`; waiting for no `b` to come, 1 held, until 31"),
+        (
+            "a(value > 1) for 9s",
+            "a@1=2 a@2=2",
+            "s has 2 in a row of `a(value > 1)`; waiting for the run to last 9s, 1 held, until 10",
+        ),
+    ] {
+        let mut rule: Running = rig!("match": text, "within": "1m").keyed().unwrap();
+        send(&mut rule, script);
+        rule.advance_to(at(5));
+        let told = rule.waiting();
+        assert!(told.len() == 1 && told[0].ends_with(wanted), "{told:?}");
+    }
+}

@@ -27,3 +27,14 @@ fn line(report: &Report) -> String {
     let (subject, other) = (report.fields.get("subject").unwrap(), data.get("other").unwrap());
     format!("{secs} {kind} {subject} {other}{}", if report.uncertain { "?" } else { "" })
 }
+
+#[test]
+fn it_says_which_pairs_are_near_and_who_is_alone() {
+    let fixes = [("ann", 0), ("bob", 1), ("cat", 50)]
+        .map(|(name, x)| fix(1, name, json!({ "x": x, "y": 0 })));
+    let mut rule = started(json!({ "distance": 2, "for": "10s" }), fixes);
+    rule.advance_to(Time::from_secs(5));
+    let [pair, alone] = &rule.waiting()[..] else { panic!("wanted a pair and one more") };
+    assert!(pair.ends_with("bob: near, and must stay so, 2 held, until 11"), "{pair}");
+    assert_eq!(alone, "cat: near nobody, until its position goes stale, 1 held, until 31");
+}

@@ -158,3 +158,19 @@ fn a_rule_that_could_never_report_is_refused_with_the_reason() {
         assert!(error.key == key && error.message.contains(reason), "{error:?}");
     }
 }
+
+#[test]
+fn it_says_what_each_key_lacks() {
+    let mut rule = rule("door.on and heater.on", "10s");
+    send(&mut rule, 0, "contact", "hall", true);
+    send(&mut rule, 1, "contact", "lab", true);
+    send(&mut rule, 2, "switch", "lab", true);
+    rule.advance_to(at(5));
+    assert_eq!(
+        rule.waiting(),
+        [
+            "hall: waiting for `door.on and heater.on` to hold; nothing has come for heater, 1 held",
+            "lab: `door.on and heater.on` holds, and must go on holding, 2 held, until 12",
+        ]
+    );
+}

@@ -157,3 +157,18 @@ fn a_rule_that_is_left_with_nothing_to_watch_says_so_and_keeps_nothing() {
     assert!(rule.log()[0].contains("watches nothing"));
     assert_eq!(Rig::new(json!({ "timeout": "0s" })).refusal::<Watchdog>().key, "timeout");
 }
+
+#[test]
+fn it_says_who_is_silent_and_who_will_be_when() {
+    let mut rule: Running = rig().keyed().unwrap();
+    hear(&mut rule, 0, "a");
+    hear(&mut rule, 50, "b");
+    rule.advance_to(at(70));
+    assert_eq!(
+        rule.waiting(),
+        [
+            "a: reported as silent, until it speaks again, 1 held",
+            "b: waiting for a silence of 1m, 1 held, until 110",
+        ]
+    );
+}

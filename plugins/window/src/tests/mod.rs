@@ -58,3 +58,20 @@ fn told(report: &Report) -> String {
         1,
     )
 }
+
+#[test]
+fn it_says_what_a_window_holds_and_waits_for() {
+    for (mut settings, wanted) in [
+        (serde_json::json!({ "over": "1m" }), "`count() > 2` to hold, 2 held"),
+        (
+            serde_json::json!({ "gap": "9s" }),
+            "a gap of 9s, to judge `count() > 2`, 2 held, until 11",
+        ),
+    ] {
+        settings["having"] = "count() > 2".into();
+        let mut story = Story::new(settings, &[]);
+        story.values(&[(1, 0), (2, 0)]).until(5);
+        let [told] = &story.0.waiting()[..] else { panic!("wanted one key") };
+        assert!(told.contains(&format!("has 2 in its window; waiting for {wanted}")), "{told}");
+    }
+}

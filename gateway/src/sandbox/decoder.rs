@@ -1,0 +1,112 @@
+//! A decoder, as a source calls it, on a decoder plugin.
+
+use wasmtime::component::ResourceAny;
+
+use super::Setup;
+use super::host::Host;
+use super::instance::Instance;
+use super::wit::{self, DecoderPlugin, DecoderPluginPre, decoder, types};
+use crate::model::Message;
+use crate::model::plugin::{Decoded, Decoding, Fault, Request, SavedState, StartError};
+
+/// The most that one message may become. The largest message has room for about half as many events.
+const MOST_BYTES: usize = 16 << 20;
+const MOST_EVENTS: usize = 100_000;
+const MOST_REQUESTS: usize = 16;
+
+/// How many of its problems are passed on, and how much of each.
+const MOST_PROBLEMS: usize = 16;
+const PROBLEM_CHARS: usize = 1_000;
+
+pub struct Decoder {
+    instance: Instance,
+    plugin: DecoderPlugin,
+    decoder: ResourceAny,
+}
+
+impl Decoder {
+    pub fn start(
+        pre: &DecoderPluginPre<Host>,
+        setup: &Setup,
+        saved: Option<&SavedState>,
+    ) -> Result<Self, StartError> {
+        let mut instance = Instance::new(pre.engine(), setup);
+        let plugin = instance.call(|store| pre.instantiate(store))?;
+        let decoder = instance.call(|store| {
+            plugin.weir_plugin_decoder().decoder().call_start(store, &wit::setup(setup, saved))
+        })??;
+        Ok(Self { instance, plugin, decoder })
+    }
+
+    fn call(
+        &mut self,
+        message: &Message,
+        repeated: bool,
+    ) -> Result<Result<decoder::Decoded, String>, Fault> {
+        let bytes = [message.topic.as_bytes(), &message.payload].concat();
+        let topic = types::Span { start: 0, len: message.topic.len() as u32 };
+        let message = decoder::Message {
+            received: message.received.micros(),
+            retained: message.retained,
+            topic,
+            payload: types::Span { start: topic.len, len: message.payload.len() as u32 },
+        };
+        let answers = self.instance.attempt(repeated, |store| {
+            let usual = store.hostcall_fuel();
+            store.set_hostcall_fuel(MOST_BYTES);
+            let decoder = self.plugin.weir_plugin_decoder().decoder();
+            let answers =
+                decoder.call_decode(&mut *store, self.decoder, &[message], &bytes, &Vec::new());
+            store.set_hostcall_fuel(usual);
+            answers
+        })?;
+        let [answer] = answers
+            .try_into()
+            .or(Err(Fault("it did not give one answer to one message".to_owned())))?;
+        Ok(answer)
+    }
+}
+
+impl Decoding for Decoder {
+    fn decode(&mut self, message: &Message) -> Result<Decoded, Fault> {
+        let problem = |text: &String| text.chars().take(PROBLEM_CHARS).collect();
+        let decoded = match self.call(message, false)? {
+            Ok(decoded) => decoded,
+            Err(reason) => return Ok(Decoded::rejected(problem(&reason))),
+        };
+        if decoded.events.len() > MOST_EVENTS || decoded.requests.len() > MOST_REQUESTS {
+            return Err(Fault(format!(
+                "it made more than {MOST_EVENTS} events or {MOST_REQUESTS} requests of one message"
+            )));
+        }
+        Ok(Decoded {
+            events: decoded
+                .events
+                .iter()
+                .map(|bytes| wit::value(bytes))
+                .collect::<Result<_, _>>()?,
+            problems: decoded.problems.iter().take(MOST_PROBLEMS).map(problem).collect(),
+            requests: decoded.requests.into_iter().map(request).collect::<Result<_, _>>()?,
+        })
+    }
+
+    fn repeat(&mut self, message: &Message) -> Result<(), Fault> {
+        self.call(message, true).map(drop)
+    }
+
+    fn save(&mut self) -> Result<SavedState, Fault> {
+        self.instance.save(|store, cursor| {
+            self.plugin.weir_plugin_decoder().decoder().call_save(store, self.decoder, cursor)
+        })
+    }
+}
+
+/// A broker hangs up on a client that publishes on a topic that is none.
+fn request(decoder::Request { topic, payload }: decoder::Request) -> Result<Request, Fault> {
+    let fits = (1..=usize::from(u16::MAX)).contains(&topic.len())
+        && payload.len() <= crate::model::MAX_MESSAGE;
+    if !fits || topic.contains(|c: char| c.is_control() || c == '+' || c == '#') {
+        return Err(Fault("it made a request that cannot be published".to_owned()));
+    }
+    Ok(Request { topic: topic.into(), payload: payload.into() })
+}
