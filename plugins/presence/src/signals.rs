@@ -16,6 +16,14 @@ const ROUND: Duration = Duration::from_secs(1);
 /// and this evens out a few rounds of them without falling far behind someone who walks.
 const FADE: f64 = 0.6;
 
+/// Levels are means of `10^(rssi / LEAN)`: the root mean square of the power. Walls, bodies and
+/// echoes take far more from a signal than they ever add, so the strong readings say most about distance.
+const LEAN: f64 = 5.0;
+
+/// A reading counts as at most so many dB above both the reader's level and its reading before.
+/// Without that, a mean that leans to strong readings would follow a single stray one.
+const LEAP: f64 = 6.0;
+
 /// A reader that has missed so many whole rounds no longer hears the subject.
 const MISSED_ROUNDS: u8 = 3;
 
@@ -36,8 +44,22 @@ struct Reader {
     /// The weighted mean of its readings, in dBm.
     level: f64,
     weight: f64,
+    /// Its last reading.
+    last: f64,
     /// How many rounds have begun since its last reading.
     age: u8,
+}
+
+impl Reader {
+    fn hear(&mut self, rssi: f64) {
+        let counted = rssi.min(self.level.max(self.last) + LEAP);
+        // Relative to the louder of the two, so that no number can overflow.
+        let top = self.level.max(counted);
+        let share = |level: f64| 10_f64.powf((level - top) / LEAN);
+        let mean = (self.weight * share(self.level) + share(counted)) / (self.weight + 1.0);
+        self.level = top + LEAN * mean.log10();
+        (self.weight, self.last, self.age) = (self.weight + 1.0, rssi, 0);
+    }
 }
 
 impl Signals {
@@ -46,11 +68,7 @@ impl Signals {
             self.begin_round(time);
         }
         match self.readers.iter_mut().find(|reader| reader.name == name && reader.zone == *zone) {
-            Some(reader) => {
-                reader.weight += 1.0;
-                reader.level += rssi / reader.weight - reader.level / reader.weight;
-                reader.age = 0;
-            }
+            Some(reader) => reader.hear(rssi),
             None => {
                 self.make_room();
                 self.readers.push(Reader {
@@ -58,6 +76,7 @@ impl Signals {
                     zone: zone.clone(),
                     level: rssi,
                     weight: 1.0,
+                    last: rssi,
                     age: 0,
                 });
             }

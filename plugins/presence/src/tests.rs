@@ -157,6 +157,31 @@ fn a_rival_must_lead_by_the_margin_and_one_loud_reading_is_not_enough() {
 }
 
 #[test]
+fn a_near_reader_wins_though_most_of_its_readings_fade() {
+    let fading = [-54, -75, -75, -54, -75, -54, -75, -75];
+    assert_eq!(
+        entries(json!({ "margin": 3 }), overlapping(1, &[-62, -62, -62, -30, -62])),
+        ["0 ward"]
+    );
+    let reads = overlapping(1, &[&[-60][..], &fading].concat());
+    assert_eq!(entries(json!({ "margin": 3 }), reads), ["0 ward", "1.5 hall"]);
+}
+
+#[test]
+fn it_says_where_a_subject_is_and_how_far_a_move_has_come() {
+    let reads = [read(0, "ward", -50), read(1, "ward", -50), read(2, "hall", -50)];
+    let mut rule = started(json!({ "confirm": 2 }), reads);
+    rule.advance_to(at(5));
+    assert_eq!(
+        rule.waiting(),
+        [
+            "ann: in ward, until it is seen elsewhere or times out, 1 held, until 122",
+            "ann: has 1 of 2 sightings in a row for a move to hall, 0 held",
+        ]
+    );
+}
+
+#[test]
 fn a_reader_that_is_outdone_does_not_break_a_row() {
     let reads =
         [read(0, "ward", -60), read(0, "ward", -60)].into_iter().chain(overlapping(1, &[-40; 5]));
