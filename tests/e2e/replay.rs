@@ -81,6 +81,7 @@ fn a_bad_line_is_named_and_the_rest_go_on() {
         &huge,
         r#"{"tst":1767571201,"topic":"door/a\u001b","payload":"{"}"#,
         r#"[{"type":"x"},{}]"#,
+        r#"{"type":"x","subject":3.03E+23}"#,
     ];
     let done = replay(
         &format!("{AJAR}\nrules.x = {{ match = 'x', emit = 'seen' }}"),
@@ -93,7 +94,8 @@ fn a_bad_line_is_named_and_the_rest_go_on() {
         "in.jsonl:4: it has 1048",
         r"in.jsonl:5: door/a\u{1b}: sources.doors: not JSON",
         r#"in.jsonl:6: the event has no "type""#,
-        "2 events (0 late), 4 rejected",
+        r#"in.jsonl:7: "subject" is a number with an exponent"#,
+        "2 events (0 late), 5 rejected",
     ];
     assert!(
         done.said.lines().count() == wanted.len()
@@ -105,7 +107,9 @@ fn a_bad_line_is_named_and_the_rest_go_on() {
 
 #[test]
 fn the_status_tells_a_failure_from_a_wrong_call() {
-    assert_eq!(replay(AJAR, "type,time\nx,1", "").status, Some(1));
+    assert_eq!(replay(AJAR, "type,time\nx,soon", "").status, Some(1));
+    assert_eq!(replay(AJAR, "type,time\nx,01/02/2026", "").status, Some(1));
+    assert_eq!(replay(AJAR, "type,time\nx,1", "--map tmie=time").status, Some(2));
     assert_eq!(replay(AJAR, "", "absent.jsonl").status, Some(1));
     assert_eq!(replay(AJAR, "", "").status, Some(0));
     for (config, flags) in [("[rule]", ""), (AJAR, "--window 5"), (AJAR, "--until soon")] {
@@ -133,10 +137,55 @@ fn the_summary_names_a_window_that_holds_every_event() {
     let warning = "the clock of replay is 23h59m50s ahead, so its events get their arrival time";
     assert_eq!(
         counts,
-        json!({"events": 4, "late": 1, "rejected": 0, "duplicates": 0, "outputs": 0, "mean_wait_ms": 1000.0, "warnings": [warning]})
+        json!({"events": 4, "late": 1, "rejected": 0, "duplicates": 0, "outputs": 0, "mean_wait_ms": 1000.0, "warnings": [warning], "windows": [{"window_ms": 3500, "held": 1}]})
     );
     assert!(said.contains("--window 3s500ms") && said.contains(warning), "{said}");
     assert_eq!(stats("--window 3s500ms").0["late"], 0);
+}
+
+#[test]
+fn the_summary_says_how_many_late_events_each_window_would_have_held() {
+    // The last row came before the others, and is late by the clock that they have set.
+    let rows = "time,received\n97,100\n96,100\n93,100\n99,100\n88,89";
+    let said = |flags: &str| replay("", rows, format!("--type x {flags}").trim()).said;
+    let advice = "5 events (4 late), 0 rejected, 0 duplicates, 0 outputs\n\
+                  --window 5s would have held 2 of the 4 late events\n\
+                  --window 10s would have held 3 of the 4 late events\n\
+                  no event would have been late with --window 12s\n";
+    assert_eq!(said(""), advice);
+    for (window, late) in [("5s", 2), ("10s", 1), ("12s", 0)] {
+        assert!(said(&format!("--window {window}")).contains(&format!("({late} late)")));
+    }
+}
+
+#[test]
+fn a_spreadsheet_raises_an_alert_that_can_be_explained() {
+    let config = "rules.hot = { match = 'temperature(value > 35)', alert.message = '{value} °C' }";
+    let sheet = "Cold room\r\n\r\nWhen;VALUE\r\n13.01.2026 08:00;4,5\r\n13.01.2026 08:01;36,5\r\n";
+    let flags = "--map when=time --timezone Europe/Rome --data weir-data --type";
+    let done = replay(config, sheet, &format!("{flags} temperature"));
+    let [raised] = done.outputs.as_slice() else { panic!("{}", done.said) };
+    assert_eq!(
+        (&raised["time"], &raised["data"]["message"]),
+        (&json!("2026-01-13T07:01:00Z"), &json!("36.5 °C"))
+    );
+    let tree = done.site.alerts(&format!("explain {}", raised["id"].as_str().unwrap()));
+    assert_eq!(tree[0]["causes"][0]["data"]["value"], 36.5);
+
+    let said = replay(config, sheet, &format!("{flags} Temperature")).said;
+    assert!(said.contains("no rule names the type \"Temperature\""), "{said}");
+    assert!(!done.said.contains("warning"), "{}", done.said);
+}
+
+#[test]
+fn without_a_configuration_the_events_of_standard_input_are_shown() {
+    let site = Site::new(Kind::Embedded);
+    fs::write(site.path("in"), "type,time,n\nx,2026-01-05,1\n,2026-01-05,2").unwrap();
+    let done = site.weir("replay -").stdin(fs::File::open(site.path("in")).unwrap()).output();
+    assert_eq!(
+        String::from_utf8(done.unwrap().stdout).unwrap(),
+        "{\"type\":\"x\",\"time\":\"2026-01-05T00:00:00Z\",\"n\":1}\n"
+    );
 }
 
 #[test]

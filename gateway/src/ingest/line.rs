@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::WINDOWS_1252;
 use jiff::tz::TimeZone;
 
 use super::{Draft, json, payload, read_time, too_large};
 use crate::model::{MAX_MESSAGE, Message, Time, Value};
+
+/// A longer integer is read as text, so a greater number was written as a float.
+const BEYOND_INTEGERS: f64 = u64::MAX as f64;
 
 /// What a line holds, or one item of a line that is a list.
 #[derive(Debug)]
@@ -25,7 +29,7 @@ pub fn read_line(
     near: Option<Time>,
     mut take: impl FnMut(Result<Line, String>),
 ) {
-    let text = payload::text(bytes);
+    let text = json_text(bytes);
     let mut hand_over = |draft: Result<&mut Draft, String>| {
         let mut line = draft.and_then(|draft| finish(draft, bytes.len(), zone, near));
         if let (Ok(Line::Capture(message)), Cow::Owned(_)) = (&mut line, &text)
@@ -47,9 +51,45 @@ pub fn read_line(
         },
         Some(_) => {
             let mut draft = Draft::default();
-            let read = json::entries(&text, |name, value| draft.set(name, value));
-            hand_over(read.map(|()| &mut draft).map_err(|error| error.to_string()));
+            let mut rounded = None;
+            let read = json::entries(&text, |name, value| {
+                if matches!(&value, Value::Number(number) if number.as_f64() > BEYOND_INTEGERS) {
+                    rounded =
+                        ["subject", "source", "id"].into_iter().find(|id| *id == name).or(rounded);
+                }
+                draft.set(name, value);
+            });
+            hand_over(match (read, rounded) {
+                (Err(error), _) => Err(error.to_string()),
+                (Ok(()), Some(name)) => Err(format!(
+                    "{name:?} is a number with an exponent or a point, as a spreadsheet rounds a long id; write its digits in quotes"
+                )),
+                (Ok(()), None) => Ok(&mut draft),
+            });
         }
+    }
+}
+
+/// The JSON of a line as a value.
+pub fn line_value(bytes: &[u8]) -> Result<Value, String> {
+    json::value(&json_text(bytes)).map_err(|error| error.to_string())
+}
+
+/// The text of a line of a file. One with no sign of UTF-8 is in the code page of Windows in the West.
+pub fn line_text(bytes: &[u8]) -> Cow<'_, str> {
+    match String::from_utf8_lossy(bytes) {
+        Cow::Owned(_) if bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii()) => {
+            WINDOWS_1252.decode_without_bom_handling(bytes).0
+        }
+        text => text,
+    }
+}
+
+#[inline]
+fn json_text(bytes: &[u8]) -> Cow<'_, str> {
+    match payload::text(bytes) {
+        Cow::Owned(_) => payload::text(line_text(bytes).as_bytes()).into_owned().into(),
+        text => text,
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::{fmt, io};
 
-use super::lines::Content;
+use super::recording::Entry;
 use super::summary::{Summary, Tally};
 use crate::config::SiteModel;
 use crate::ingest::{self, Line};
@@ -45,18 +45,28 @@ impl<A: Audience> Replay<A> {
         Ok((Summary::new(&self.pipeline, self.tally), self.audience))
     }
 
+    pub fn audience(&mut self) -> &mut A {
+        &mut self.audience
+    }
+
+    /// How many events and messages have been rejected.
+    pub fn rejected(&self) -> u64 {
+        self.pipeline.counts().rejected
+    }
+
     /// Takes the line at `place`.
-    pub fn line(&mut self, content: Content, place: impl Fn() -> String) -> anyhow::Result<()> {
+    pub fn line(&mut self, entry: Entry, place: impl Fn() -> String) -> anyhow::Result<()> {
         let (site, clock) = (self.site.clone(), self.pipeline.clock());
         let (mut kept, mut result) = (None, Ok(()));
+        let bytes = *entry.as_ref().unwrap_or(&&[][..]);
         let mut take = |line: Result<Line, String>| {
             if result.is_ok() {
-                result = self.take(line, content.unwrap_or_default(), &mut kept, &place);
+                result = self.take(line, bytes, &mut kept, &place);
             }
         };
-        match content {
+        match entry {
             Ok(bytes) => ingest::read_line(bytes, &site.timezone, clock, take),
-            Err(len) => take(Err(ingest::too_large(len))),
+            Err(reason) => take(Err(reason)),
         }
         result
     }
@@ -86,6 +96,7 @@ impl<A: Audience> Replay<A> {
             }
             Err(reason) => self.pipeline.push_event(RecordId::default(), Err(reason), None),
         };
+        self.tally.lateness.arrived(self.pipeline.counts().late, || self.pipeline.clock());
         match pushed {
             Ok(()) => self.tally.read += 1,
             Err(reason) => self.audience.rejected(&place(), format_args!("{}", Printable(reason))),
@@ -105,6 +116,7 @@ impl<A: Audience> Replay<A> {
         let before = self.pipeline.counts();
         self.pipeline.push(id.unwrap_or_default(), &record);
         let after = self.pipeline.counts();
+        self.tally.lateness.arrived(after.late, || self.pipeline.clock());
         let (rejected, eventful) = (
             after.rejected > before.rejected,
             after.events + after.duplicates > before.events + before.duplicates,
@@ -130,6 +142,7 @@ impl<A: Audience> Replay<A> {
                         Printable(&rejection.reason)
                     ),
                 ),
+                Output::Late(event) => self.tally.lateness.add(event.time),
                 Output::Notice(notice) => self.tally.warn(notice),
                 _ => {}
             }

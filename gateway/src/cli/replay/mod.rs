@@ -1,32 +1,37 @@
 //! `weir replay`
 
+mod console;
 mod driver;
-mod lines;
+mod lateness;
+mod progress;
+pub(super) mod recording;
+mod spelling;
 mod summary;
 
-use std::fmt;
-use std::fs::File;
-use std::io::{self, BufWriter, Read, StdoutLock, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
 use super::load::{self, ConfigPath};
 use super::tell;
-use crate::config::ConfigError;
+use crate::config::{Config, ConfigError};
 use crate::ingest;
-use crate::model::{Duration, Event};
+use crate::model::Duration;
 use crate::pipeline::Pipeline;
 use crate::store::Recorder;
+use console::Console;
 pub use driver::{Audience, Replay};
-use lines::Lines;
+use progress::Progress;
+use recording::{Options, Reading, Recording};
+use spelling::Spelling;
 pub use summary::Summary;
 
 #[derive(clap::Args)]
 pub struct Args {
-    #[command(flatten)]
-    config: ConfigPath,
-    /// JSON Lines of events, or what `mosquitto_sub -F %j` wrote; `-` is standard input
+    /// A TOML file, or a folder of them. Without it, the events are printed as they are read
+    #[arg(long, env = "WEIR_CONFIG", value_name = "PATH")]
+    config: Option<PathBuf>,
+    /// CSV, JSON, JSON Lines or what `mosquitto_sub -F %j` wrote, gzipped or not; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The stability window, in place of the configuration's
@@ -41,6 +46,8 @@ pub struct Args {
     /// Write the summary to this file as JSON
     #[arg(long, value_name = "FILE")]
     stats: Option<PathBuf>,
+    #[command(flatten)]
+    options: Options,
 }
 
 fn window(text: &str) -> Result<Duration, String> {
@@ -50,69 +57,78 @@ fn window(text: &str) -> Result<Duration, String> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let mut config = args.config.parse()?;
+    let shows_events = args.config.is_none();
+    let mut config =
+        args.config.map_or_else(|| Config::parse(&[]), |path| ConfigPath { path }.parse())?;
     config.stability.window = args.window.unwrap_or(config.stability.window);
     let site = config.site.clone();
     let until =
         args.until.map(|time| ingest::read_time(&time.into(), &site.timezone, None)).transpose();
     let until = until.map_err(|reason| ConfigError::new(format!("--until: {reason}")))?;
+    let mut spelling = Spelling::new(&config);
+    let reading = Reading::new(args.options, &site.timezone, spelling.keys())?;
     let pipeline = Pipeline::new(load::program(config)?, None);
-    // A name that is mistyped must not be found out after hours.
-    for path in args.files.iter().filter(|path| *path != Path::new("-")) {
-        path.metadata().with_context(|| unreadable(path))?;
-    }
+    let progress = Progress::new(total_len(&args.files)?);
     let recorder =
         args.data.map(|folder| Recorder::open(&folder, &site.timezone_name)).transpose()?;
-    let mut replay = Replay::new(pipeline, recorder, Console(BufWriter::new(io::stdout().lock())));
+    let mut replay = Replay::new(pipeline, recorder, Console::new(progress.clone()));
 
-    args.files.iter().try_for_each(|path| file(path, &mut replay))?;
-    let (summary, _) = replay.finish(until)?;
+    let mut warnings = Vec::new();
+    for path in &args.files {
+        let mut file = Recording::open(path, &reading, |file| progress.watch(file))?;
+        play(&mut file, &mut replay, &mut spelling, shows_events)?;
+        warnings.extend(file.warnings());
+    }
+    progress.clear();
+    let (mut summary, _) = replay.finish(until)?;
+    summary.warn(warnings.into_iter().chain(spelling.warnings()));
     tell(&summary);
     summary.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));
     if let Some(path) = args.stats {
         std::fs::write(&path, serde_json::to_string(&summary)? + "\n")
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    anyhow::ensure!(
-        !summary.is_all_rejected(),
-        "no line could be read; each must be a whole event or captured message in JSON"
-    );
+    anyhow::ensure!(!summary.is_all_rejected(), "no line could be read");
     Ok(())
 }
 
-fn unreadable(path: &Path) -> String {
-    format!("cannot read {}", path.display())
-}
-
-fn file(path: &Path, replay: &mut Replay<Console>) -> anyhow::Result<()> {
-    let (name, file): (_, Box<dyn Read>) = match path.to_str() {
-        Some("-") => ("standard input".to_owned(), Box::new(io::stdin().lock())),
-        _ => (
-            path.display().to_string(),
-            Box::new(File::open(path).with_context(|| unreadable(path))?),
-        ),
+/// The size of the files, unless one is a pipe. A name that is mistyped is found out here, and not
+/// after hours.
+fn total_len(files: &[PathBuf]) -> anyhow::Result<Option<u64>> {
+    let len = |path: &PathBuf| {
+        if path == Path::new("-") {
+            return Ok(None);
+        }
+        let file = path.metadata().with_context(|| format!("cannot read {}", path.display()))?;
+        Ok(file.is_file().then_some(file.len()))
     };
-    let mut lines = Lines::new(file).with_context(|| unreadable(path))?;
-    while lines.read(|number, content| replay.line(content, || format!("{name}:{number}")))? {
-        replay.put_out("")?;
-    }
-    Ok(())
+    let lens: Vec<_> = files.iter().map(len).collect::<anyhow::Result<_>>()?;
+    Ok(lens.into_iter().sum())
 }
 
-/// Outputs go to standard output, and trouble to standard error.
-struct Console(BufWriter<StdoutLock<'static>>);
-
-impl Audience for Console {
-    fn output(&mut self, event: &Event) -> io::Result<()> {
-        serde_json::to_writer(&mut self.0, event)?;
-        self.0.write_all(b"\n")
-    }
-
-    fn rejected(&mut self, place: &str, reason: fmt::Arguments) {
-        tell(format_args!("{place}: {reason}"));
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush()
+fn play(
+    file: &mut Recording,
+    replay: &mut Replay<Console>,
+    spelling: &mut Spelling,
+    shows_events: bool,
+) -> anyhow::Result<()> {
+    let name = file.name().to_owned();
+    loop {
+        let more = file.read(|place, entry| {
+            let json = *entry.as_ref().unwrap_or(&&[][..]);
+            spelling.see(json);
+            let rejected = shows_events.then(|| replay.rejected());
+            replay.line(entry, || format!("{name}:{place}"))?;
+            if rejected.is_some_and(|before| before == replay.rejected())
+                && let Ok(event) = ingest::line_value(json)
+            {
+                replay.audience().print(&event)?;
+            }
+            Ok(())
+        })?;
+        replay.put_out("")?;
+        if !more {
+            return Ok(());
+        }
     }
 }

@@ -5,8 +5,9 @@ use std::fmt;
 
 use serde::Serialize;
 
+use super::lateness::{Held, Lateness};
 use crate::cli::counted;
-use crate::model::{Counts, Duration, Notice, Text};
+use crate::model::{Counts, Notice, Text};
 use crate::pipeline::Pipeline;
 
 /// What the driver counts itself.
@@ -17,6 +18,7 @@ pub struct Tally {
     pub read: u64,
     /// Messages that made no event and were not rejected either.
     pub unread: u64,
+    pub lateness: Lateness,
     /// The first notice of each trouble, by its rule and key.
     troubles: BTreeMap<(&'static str, Text), String>,
 }
@@ -41,8 +43,7 @@ pub struct Summary {
     outputs: u64,
     mean_wait_ms: f64,
     warnings: Vec<String>,
-    #[serde(skip)]
-    window_needed: Option<Duration>,
+    windows: Vec<Held>,
     #[serde(skip)]
     tally: Tally,
 }
@@ -63,9 +64,7 @@ impl Summary {
             outputs: tally.outputs,
             mean_wait_ms,
             warnings: tally.troubles.values().cloned().chain(keyless).collect(),
-            window_needed: delays
-                .longest_late
-                .map(|delay| Duration::from_millis(delay.micros().saturating_add(999) / 1_000)),
+            windows: tally.lateness.windows(),
             tally,
         }
     }
@@ -78,6 +77,10 @@ impl Summary {
     /// Whether every event was accepted and on time, and there was no trouble.
     pub fn is_orderly(&self) -> bool {
         self.late + self.rejected + self.duplicates == 0 && self.warnings.is_empty()
+    }
+
+    pub fn warn(&mut self, warnings: impl IntoIterator<Item = String>) {
+        self.warnings.extend(warnings);
     }
 
     /// The troubles that were no one line's fault.
@@ -102,8 +105,11 @@ impl fmt::Display for Summary {
                 counted(self.tally.unread, "message")
             )?;
         }
-        self.window_needed.iter().try_for_each(|window| {
-            write!(f, "\nno event would have been late with --window {window}")
+        self.windows.iter().try_for_each(|Held { window, held }| match held == late {
+            true => write!(f, "\nno event would have been late with --window {window}"),
+            false => {
+                write!(f, "\n--window {window} would have held {held} of the {late} late events")
+            }
         })
     }
 }

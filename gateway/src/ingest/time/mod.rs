@@ -1,11 +1,14 @@
 //! Times as devices and people write them.
 
+mod spelled;
+
 use jiff::Timestamp;
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::TimeZone;
 use weir_expr::Number;
 
 use crate::model::{Time, Value};
+pub use spelled::DateOrder;
 
 /// Reads RFC 3339 and its everyday spellings, or an epoch number.
 ///
@@ -15,9 +18,8 @@ use crate::model::{Time, Value};
 pub fn read_time(value: &Value, zone: &TimeZone, near: Option<Time>) -> Result<Time, String> {
     let time = match value {
         Value::Number(number) => epoch(*number),
-        Value::Text(text) => {
-            Number::parse(text.trim()).map_or_else(|| written(text.trim(), zone, near), epoch)
-        }
+        Value::Text(text) => Number::parse(text.trim())
+            .map_or_else(|| read_written(text.trim(), None, zone, near), epoch),
         Value::Time(time) => Some(*time),
         _ => None,
     };
@@ -45,13 +47,26 @@ fn epoch(number: Number) -> Option<Time> {
     i64::try_from(micros).ok().filter(|micros| calendar.contains(micros)).map(Time::from_micros)
 }
 
-fn written(text: &str, zone: &TimeZone, near: Option<Time>) -> Option<Time> {
-    let tidied;
+/// Reads a time that is no number, likewise. A date such as `01/02/2026` needs its `order`, even
+/// where only one fits: a device whose times were read from the 13th on would fail on the 1st.
+pub fn read_written(
+    text: &str,
+    order: Option<DateOrder>,
+    zone: &TimeZone,
+    near: Option<Time>,
+) -> Option<Time> {
+    let (tidied, respelt);
     let pieces = match Pieces::parse(text) {
         Ok(pieces) => pieces,
         Err(_) => {
             tidied = tidy(text);
-            Pieces::parse(&tidied).ok()?
+            match Pieces::parse(&tidied) {
+                Ok(pieces) => pieces,
+                Err(_) => {
+                    respelt = spelled::respell(text, order)?;
+                    Pieces::parse(&respelt).ok()?
+                }
+            }
         }
     };
     let local = pieces.date().to_datetime(pieces.time().unwrap_or_default());
@@ -102,6 +117,15 @@ mod tests {
             "2026-01-04 19:00:01.5 -05:00",
             "2026-01-05 00:00:01.5 UTC",
             "2026-01-05T01:00:01.500000Z+0100",
+            "2026.1.5 1:00:01.5",
+            "5 Jan 2026 1:00:01.5",
+            "05-JAN-26 01:00:01,5",
+            "January 5th, 2026 at 1:00:01.5 AM",
+            "Sun, 04 Jan 2026 7:00:01.5pm -0500",
+            "Mon Jan  5 00:00:01.5 UTC 2026",
+            "Mon Jan 05 2026 01:00:01.5 GMT+0100 (Central European Standard Time)",
+            "2026-01-05 12:00:01.5 a.m. GMT",
+            "2026年1月5日 9:00:01.5 UTC+9",
             "1767571201.5",
             " 1767571201500 ",
             "1767571201500000",
@@ -125,7 +149,16 @@ mod tests {
 
     #[test]
     fn a_date_whose_order_is_a_guess_is_refused() {
-        for text in ["01/05/2026 08:00", "soon", "2026-02-30T00:00:00Z", "1e300", "08:00"] {
+        for text in [
+            "01/05/2026 08:00",
+            "13/05/2026",
+            "2026-01-05 08:00 EST",
+            "5 Jan 2026 13:00 PM",
+            "soon",
+            "2026-02-30T00:00:00Z",
+            "1e300",
+            "08:00",
+        ] {
             assert!(read(text, None).unwrap_err().contains("is not a time"), "{text}");
         }
     }
