@@ -153,6 +153,11 @@ fn the_summary_says_how_many_late_events_each_window_would_have_held() {
                   --window 10s would have held 3 of the 4 late events\n\
                   no event would have been late with --window 12s\n";
     assert_eq!(said(""), advice);
+    let waits = "stability = { mode = 'guaranteed', wait_for = ['a'], max_window = '8s' }";
+    let advice = "mode = \"fixed\" with a window of 12s would have held 1 of the 1 late events\n\
+                  this mode never waits that long, since max_window is 8s\n";
+    let under_mode = replay(waits, rows, "--type x").said;
+    assert!(under_mode.contains(advice) && !under_mode.contains("--window"), "{under_mode}");
     for (window, late) in [("5s", 2), ("10s", 1), ("12s", 0)] {
         assert!(said(&format!("--window {window}")).contains(&format!("({late} late)")));
     }

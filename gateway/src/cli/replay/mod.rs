@@ -14,7 +14,7 @@ use anyhow::Context;
 
 use super::load::{self, ConfigPath};
 use super::tell;
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, StabilityMode};
 use crate::ingest;
 use crate::model::Duration;
 use crate::pipeline::Pipeline;
@@ -61,7 +61,10 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut config =
         args.config.map_or_else(|| Config::parse(&[]), |path| ConfigPath { path }.parse())?;
     config.stability.window = args.window.unwrap_or(config.stability.window);
-    let site = config.site.clone();
+    let (site, mode) = (config.site.clone(), config.stability.mode.clone());
+    if args.window.is_some() && matches!(mode, StabilityMode::Guaranteed { .. }) {
+        tell("warning: --window does nothing in the mode \"guaranteed\"; set max_window");
+    }
     let until =
         args.until.map(|time| ingest::read_time(&time.into(), &site.timezone, None)).transpose();
     let until = until.map_err(|reason| ConfigError::new(format!("--until: {reason}")))?;
@@ -80,7 +83,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         warnings.extend(file.warnings());
     }
     progress.clear();
-    let (mut summary, _) = replay.finish(until)?;
+    let mut summary = replay.finish(until)?.0.under(mode);
     summary.warn(warnings.into_iter().chain(spelling.warnings()));
     tell(&summary);
     summary.warnings().iter().for_each(|warning| tell(format_args!("warning: {warning}")));

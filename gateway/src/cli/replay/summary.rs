@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::lateness::{Held, Lateness};
 use crate::cli::counted;
+use crate::config::StabilityMode;
 use crate::model::{Counts, Notice, Text};
 use crate::pipeline::Pipeline;
 
@@ -46,6 +47,8 @@ pub struct Summary {
     windows: Vec<Held>,
     #[serde(skip)]
     tally: Tally,
+    #[serde(skip)]
+    mode: StabilityMode,
 }
 
 impl Summary {
@@ -66,7 +69,13 @@ impl Summary {
             warnings: tally.troubles.values().cloned().chain(keyless).collect(),
             windows: tally.lateness.windows(),
             tally,
+            mode: StabilityMode::Fixed,
         }
+    }
+
+    /// Words its advice for this mode.
+    pub fn under(self, mode: StabilityMode) -> Self {
+        Self { mode, ..self }
     }
 
     /// Whether there was input, and none of it could be read.
@@ -105,11 +114,26 @@ impl fmt::Display for Summary {
                 counted(self.tally.unread, "message")
             )?;
         }
-        self.windows.iter().try_for_each(|Held { window, held }| match held == late {
-            true => write!(f, "\nno event would have been late with --window {window}"),
-            false => {
-                write!(f, "\n--window {window} would have held {held} of the {late} late events")
+        let is_fixed = self.mode == StabilityMode::Fixed;
+        for Held { window, held } in &self.windows {
+            let share = format_args!("would have held {held} of the {late} late events");
+            match is_fixed {
+                true if held == late => {
+                    write!(f, "\nno event would have been late with --window {window}")?
+                }
+                true => write!(f, "\n--window {window} {share}")?,
+                false => write!(f, "\nmode = \"fixed\" with a window of {window} {share}")?,
             }
-        })
+        }
+        match (&self.mode, self.windows.last()) {
+            (
+                StabilityMode::Adaptive { max_window, .. }
+                | StabilityMode::Guaranteed { max_window, .. },
+                Some(Held { window, .. }),
+            ) if window > max_window => {
+                write!(f, "\nthis mode never waits that long, since max_window is {max_window}")
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -136,7 +136,8 @@ fn number(text: &str, decimal: char, thousands: char) -> Option<Number> {
 }
 
 pub fn is_missing(text: &str) -> bool {
-    text.len() <= 9 && MISSING.split(' ').any(|word| word.eq_ignore_ascii_case(text))
+    !text.ends_with(|char: char| char.is_ascii_digit())
+        && MISSING.split(' ').any(|word| word.eq_ignore_ascii_case(text))
 }
 
 /// The value of a cell that is no number.

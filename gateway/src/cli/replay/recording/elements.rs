@@ -54,9 +54,7 @@ impl Elements {
             }
             // The marks of a file's encoding stay between files that were joined.
             if self.open.is_none() && !b"[], \t\r\n\0\x1a\xef\xbb\xbf".contains(&byte) {
-                let line = self.layout.line();
-                let element = if self.place.line == line { self.place.element + 1 } else { 1 };
-                self.place = Place { line, element };
+                self.place = self.place.next(self.layout.line());
                 let (indent, broken) = (self.layout.indent, byte != b'{');
                 self.open = Some(Element { indent, broken, ..Element::default() });
             }
@@ -89,7 +87,9 @@ impl Elements {
                 && (layout.last == *b"}," || misplaced && layout.last[1] == b',');
             return looks_it || on_its_line || open.closers.is_empty() && layout.last[1] != b':';
         }
-        if looks_it && !open.in_text {
+        // Text that lacks its closing quote runs on into the next element.
+        let runs_on = open.in_text && layout.last == *b"}," && open.len < MAX_LINE;
+        if looks_it || runs_on {
             open.lookalikes.push((open.len, layout.line()));
         }
         false
@@ -97,11 +97,12 @@ impl Elements {
 
     fn close(&mut self, take: &mut impl Take) -> anyhow::Result<()> {
         let Some(open) = self.open.take() else { return Ok(()) };
-        let (mut start, mut place) = (0, self.place);
-        for (end, line) in open.lookalikes.into_iter().chain([(open.len, 0)]) {
+        let mut start = 0;
+        let ends = open.lookalikes.into_iter().map(|(end, line)| (end, Some(line)));
+        for (end, next_line) in ends.chain([(open.len, None)]) {
             let piece = open.bytes.get(start..end).ok_or_else(|| too_large((end - start) as u64));
-            take(place, piece.map(without_punctuation))?;
-            (start, place) = (end, Place::line(line));
+            take(self.place, piece.map(without_punctuation))?;
+            (start, self.place) = (end, next_line.map_or(self.place, |line| self.place.next(line)));
         }
         Ok(())
     }

@@ -209,6 +209,11 @@ impl Place {
     fn line(line: u64) -> Self {
         Self { line, element: 1 }
     }
+
+    /// The place of the next element, which is on `line`.
+    fn next(self, line: u64) -> Self {
+        Self { line, element: if line == self.line { self.element + 1 } else { 1 } }
+    }
 }
 
 impl fmt::Display for Place {

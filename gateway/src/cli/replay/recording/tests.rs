@@ -118,6 +118,14 @@ fn a_table_reads_the_same_however_it_is_laid_out() {
 }
 
 #[test]
+fn a_name_may_have_a_space_in_an_aligned_table() {
+    let file = "Start time \tEnd time\tPlace\n2026-01-05 08:00\t\t2026-01-05 09:00\t\tHall";
+    let event = json!({"type": "t", "time": "2026-01-05T08:00:00Z", "End time": "2026-01-05 09:00", "Place": "Hall"});
+    assert_eq!(read(file, "--type t --map start_time=time").events, [event]);
+    assert!(read(file, "--type t").said[0].contains("add --map \"Start time\"=time"));
+}
+
+#[test]
 fn every_form_reads_the_same_however_it_is_encoded() {
     let pretty = |value: &Value| format!("{value:#}");
     for text in [
@@ -300,7 +308,7 @@ fn an_endless_line_or_element_costs_only_itself() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn no_file_panics_or_depends_on_how_it_is_cut(

@@ -29,6 +29,8 @@ pub fn find(lines: &[&str], reading: &Reading) -> Option<Header> {
     let given: Cells = reading.options.columns.iter().map(|name| name.trim().into()).collect();
     let mapped: Vec<_> = reading.options.map.iter().map(|map| names::folded(&map.column)).collect();
     let mut best: Option<(_, usize, Separator, Cells)> = None;
+    // A line that is cut well without its single spaces has those within its names.
+    let mut is_cut = vec![false; lines.len() + 1];
     let separators = Separator::candidates(reading.options.separator.or(declared));
     for (rank, separator) in separators.into_iter().enumerate() {
         let split = |line| separator.split(line).unwrap_or_default();
@@ -40,6 +42,9 @@ pub fn find(lines: &[&str], reading: &Reading) -> Option<Header> {
             vec![(0, given.clone())]
         };
         for (end, cells) in headers {
+            if is_cut[end] && matches!(separator, Separator::Space | Separator::SpaceOutsideTimes) {
+                continue;
+            }
             let below = || (end..rows.len()).filter(|at| is_row(lines[*at], &rows[*at]));
             let count = |extra: usize| {
                 let width = filled(&cells) + extra;
@@ -51,6 +56,7 @@ pub fn find(lines: &[&str], reading: &Reading) -> Option<Header> {
                 |name: &str| names::ours(name).is_some() || mapped.contains(&names::folded(name));
             let known = cells.iter().filter(|name| is_known(name)).count();
             let named = cells.iter().filter(|name| !name.is_empty()).count();
+            is_cut[end] |= named > 1 && 2 * exact > all;
             let score = (
                 (fits && known > 0, known, fits && all > 0 && named > 1, 2 * exact >= all),
                 (Reverse(rank), named, Reverse(end)),
