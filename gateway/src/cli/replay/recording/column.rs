@@ -51,9 +51,10 @@ impl Column {
         self.first_text.take()
     }
 
-    /// A cell was text, likewise. Ids in hex are numbers and text by turns.
+    /// A cell was text, likewise. Ids are numbers and text by turns.
     pub fn met_text(&self, place: Place, text: &str) -> Option<Warning> {
-        if text.bytes().all(|byte| byte.is_ascii_hexdigit()) || self.had_text.replace(true) {
+        let may_be_id = text.bytes().all(|byte| byte.is_ascii_hexdigit());
+        if may_be_id || cell::names_ids(&self.name) || self.had_text.replace(true) {
             return None;
         }
         let reason = format!("{} is not a number, and is read as text", quoted(text));

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use super::cell::Numeral;
 use super::rewrite::{Rewriter, Row, SAMPLE};
-use super::{Entry, Place, Reading, Refusal, Take};
+use super::{Entry, Place, Reading, Refusal, Take, names};
 use crate::cli::counted;
 use crate::ingest;
 use crate::model::{MAX_MESSAGE, Value};
@@ -173,12 +173,17 @@ impl Layout {
         }
         let skip = usize::from(self.header.numbered);
         let cell = |at: &usize| cells.get(skip + self.order[*at]).map_or("", |cell| cell);
-        let times = self.columns.iter().filter(|(column, _)| super::names::is_time(&column.field));
-        let mut times = times.flat_map(|(_, parts)| parts).map(cell).peekable();
-        let is_timeless = times.peek().is_some()
-            && times.all(|time| !time.contains(|char: char| char.is_ascii_digit()));
-        let is_first = !std::mem::replace(&mut self.has_had_row, true);
-        if is_timeless && (is_total(&cells) || is_first && is_units(&cells)) {
+        let of = |is_field: fn(&str) -> bool| {
+            let columns = self.columns.iter().filter(move |(column, _)| is_field(&column.field));
+            columns.flat_map(|(_, parts)| parts).map(cell)
+        };
+        let is_timeless = of(names::is_time).next().is_some()
+            && of(names::is_time).all(|time| !time.contains(|char: char| char.is_ascii_digit()));
+        let is_units = !self.has_had_row
+            && of(|field| field == "type" || names::is_time(field)).all(is_unit_of_time)
+            && !cells.iter().any(|cell| Numeral::of(cell).is_number());
+        self.has_had_row = true;
+        if is_timeless && (is_units || is_total(&cells)) {
             return Ok(None);
         }
         if !self.fits(&cells) {
@@ -222,8 +227,10 @@ fn is_total(cells: &Cells) -> bool {
     })
 }
 
-/// A row of units has no number, and only short words, or a pattern such as `yyyy-mm-dd hh:mm`.
-fn is_units(cells: &Cells) -> bool {
-    let is_unit = |cell: &str| cell.chars().count() <= 8 || cell.to_lowercase().contains("yy");
-    cells.iter().all(|cell| is_unit(cell) && !Numeral::of(cell).is_number())
+/// What a row of units has under a time: nothing, a unit, or a pattern such as `yyyy-mm-dd`.
+fn is_unit_of_time(cell: &str) -> bool {
+    let word = names::folded(cell);
+    ["", "s", "sec", "ms", "us", "µs", "ns", "utc", "ts"].contains(&word.as_str())
+        || word.contains("yy")
+        || word.starts_with("hh")
 }
