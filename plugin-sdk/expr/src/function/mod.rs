@@ -1,13 +1,16 @@
 //! The functions of the language. A test of something that makes no sense is false, and any other
 //! such call is null.
 
+mod frames;
 mod numbers;
 mod space;
 mod text;
+pub(crate) mod units;
 
 use std::cmp::Ordering;
 use std::ops::RangeInclusive;
 
+pub(crate) use frames::Layout;
 pub(crate) use text::regex;
 
 use crate::eval::eval;
@@ -15,7 +18,7 @@ use crate::room::MAX_SIZE;
 use crate::schedule::into_week;
 use crate::search::{self, holds};
 use crate::syntax::Node;
-use crate::{Duration, Schedule, Scope, Section, Value};
+use crate::{Duration, Map, Schedule, Scope, Section, Value};
 
 macro_rules! functions {
     ($($variant:ident $name:literal $takes:expr;)*) => {
@@ -49,9 +52,14 @@ functions! {
     Number "number" 1..=1;
     Text "text" 1..=1;
     Split "split" 2..=2;
+    Join "join" 2..=2;
     Replace "replace" 3..=3;
     Hex "hex" 1..=1;
     Base64 "base64" 1..=1;
+    Unpack "unpack" 3..=3;
+    Slice "slice" 2..=3;
+    Sgtin "sgtin" 1..=1;
+    Si "si" 2..=2;
     Hour "hour" 1..=1;
     Weekday "weekday" 1..=1;
     During "during" 1..=2;
@@ -102,10 +110,7 @@ impl Function {
             Self::Coalesce => all.find(|value| !value.is_null()).into(),
             Self::If => (if a.is_true() { b } else { c }).clone(),
             Self::Len => len(a).into(),
-            Self::Except => a
-                .as_list()
-                .map(|items| search::except(items, b.as_list().unwrap_or_default()))
-                .into(),
+            Self::Except => except(a, b.as_list().unwrap_or_default()),
             Self::Contains => {
                 texts.map_or_else(|| holds(a, b), |(text, part)| text.contains(part)).into()
             }
@@ -119,12 +124,19 @@ impl Function {
             Self::Number => numbers::number(a),
             Self::Text => text::text(a),
             Self::Split => texts.map(|(text, separator)| text::split(text, separator)).into(),
+            Self::Join => {
+                a.as_list().zip(b.as_str()).and_then(|(items, by)| text::join(items, by)).into()
+            }
             Self::Replace => texts
                 .zip(c.as_str())
                 .and_then(|((text, old), new)| text::replace(text, old, new))
                 .into(),
             Self::Hex => text::hex(a).into(),
             Self::Base64 => text::base64(a).into(),
+            Self::Unpack => frames::unpack(a, b, c).into(),
+            Self::Slice => frames::slice(a, b, first[2].as_ref()).into(),
+            Self::Sgtin => frames::sgtin(a).into(),
+            Self::Si => units::si(a, b).into(),
             Self::Hour => {
                 into_week().map(|micros| micros / Duration::from_secs(3_600).micros() % 24).into()
             }
@@ -152,6 +164,19 @@ impl Function {
 
 pub(crate) fn during(schedule: &Schedule, time: &Value, scope: &dyn Scope) -> Value {
     matches!(time, Value::Time(time) if schedule.contains(scope.site().local(*time))).into()
+}
+
+fn except(whole: &Value, unwanted: &[Value]) -> Value {
+    match whole {
+        Value::List(items) => search::except(items, unwanted),
+        Value::Map(map) => {
+            let mut names: Vec<_> = unwanted.iter().filter_map(Value::as_str).collect();
+            names.sort_unstable();
+            let kept = map.iter().filter(|(name, _)| names.binary_search(&name.as_str()).is_err());
+            Map::from_iter(kept.map(|(name, value)| (name.clone(), value.clone()))).into()
+        }
+        _ => Value::Null,
+    }
 }
 
 fn len(value: &Value) -> Option<usize> {

@@ -33,6 +33,13 @@ pub(super) fn split(text: &str, separator: &str) -> Value {
     text.split(separator).filter(|part| !separator.is_empty() || !part.is_empty()).collect()
 }
 
+/// Null items are left out, and so is the result if all are.
+pub(super) fn join(items: &[Value], separator: &str) -> Option<String> {
+    let mut parts = items.iter().filter_map(Value::to_text);
+    let first = parts.next()?.to_string();
+    parts.try_fold(first, |text, part| (text.len() <= MAX_SIZE).then(|| text + separator + &part))
+}
+
 pub(super) fn replace(text: &str, old: &str, new: &str) -> Option<String> {
     let growth = text.matches(old).count().saturating_mul(new.len().saturating_sub(old.len()));
     (text.len().saturating_add(growth) <= MAX_SIZE).then(|| text.replace(old, new))

@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 
 use super::{Node, SyntaxError};
-use crate::function::{self, Function};
+use crate::function::{self, Function, Layout, units};
 use crate::{
     Aggregate, AggregateKind, Dialect, Expr, Schedule, Section, Value, did_you_mean, unknown,
 };
@@ -101,6 +101,16 @@ fn specialise(function: Function, arguments: Vec<Argument>) -> Result<Node, Synt
             if Section::named(section).is_none() =>
         {
             Err(at(0)(unknown("section", section, Section::ALL.map(Section::name))))
+        }
+        (Function::Unpack, [_, _, Node::Literal(Value::Text(layout))])
+            if Layout::parse(layout).is_none() =>
+        {
+            Err(at(2)(format!("{layout:?} is no kind of number; {}", Layout::HINT)))
+        }
+        (Function::Si, [_, Node::Literal(Value::Text(unit))])
+            if units::conversion(unit).is_none() =>
+        {
+            Err(at(1)(unknown("unit", unit, units::names())))
         }
         _ => Ok(Node::Call(function, nodes)),
     }

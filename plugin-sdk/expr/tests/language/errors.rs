@@ -19,6 +19,18 @@ fn refuses<T>(parse: fn(&str, Dialect) -> Result<T, SyntaxError>, dialect: Diale
 }
 
 #[test]
+fn a_layout_or_unit_that_is_written_out_must_be_known() {
+    refuses(
+        Expr::parse,
+        Dialect::INPUT,
+        r#"
+        unpack(payload, 0, «'u12'») => "u12" is no kind of number
+        si(value, «'kwh'») => did you mean "kWh"
+    "#,
+    );
+}
+
+#[test]
 fn a_broken_expression_says_what_should_stand_where() {
     refuses(
         Expr::parse,

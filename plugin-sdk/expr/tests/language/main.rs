@@ -1,5 +1,6 @@
 //! The expression language, as its users and the gateway see it.
 
+mod devices;
 mod errors;
 mod functions;
 mod limits;
