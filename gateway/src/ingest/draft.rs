@@ -20,6 +20,8 @@ pub struct Draft {
     pub(super) flat: Vec<(Text, Value)>,
     pub(super) timezone: Option<TimeZone>,
     pub(super) alarm: bool,
+    /// The probe, channel or relay of its source that it is about.
+    pub(super) part: Option<Text>,
 }
 
 /// How an event came in.
@@ -68,6 +70,16 @@ impl Draft {
         self.fields[field as usize] = value;
     }
 
+    pub(super) fn field(&self, field: Field) -> &Value {
+        &self.fields[field as usize]
+    }
+
+    /// Whether it gives a time, and that is none.
+    pub(super) fn has_unreadable_time(&self, site: &SiteModel) -> bool {
+        let time = self.field(Field::Time);
+        !is_blank(time) && read_time(time, &site.timezone, None).is_err()
+    }
+
     pub(super) fn has_type(&self) -> bool {
         !self.fields[Field::Type as usize].is_null()
     }
@@ -98,15 +110,19 @@ impl Draft {
             Value::Null | Value::Text(_) => return Err("the event has no \"type\"".to_owned()),
             _ => return Err("\"type\" must be text".to_owned()),
         };
-        let source = self.name(Field::Source)?.unwrap_or_else(|| arrival.topic.clone());
-        let device = site.device(&source);
+        let mut source = self.name(Field::Source)?.unwrap_or_else(|| arrival.topic.clone());
+        let mut device = site.device(&source);
+        if let Some(part) = &self.part {
+            source = [source.as_str(), "/", part].into_iter().collect();
+            device = site.device(&source).or(device);
+        }
         let own_time = match self.take(Field::Time) {
             _ if device.is_some_and(|device| device.ignores_clock)
                 && matches!(arrival.received, Received::At(_)) =>
             {
                 None
             }
-            time if time.is_null() || time.as_str() == Some("") => None,
+            time if is_blank(&time) => None,
             time => Some(read_time(
                 &time,
                 self.timezone.as_ref().unwrap_or(&site.timezone),
@@ -210,6 +226,11 @@ impl Draft {
         }
         entries.into()
     }
+}
+
+#[inline]
+fn is_blank(value: &Value) -> bool {
+    value.is_null() || value.as_str() == Some("")
 }
 
 fn name_of(value: &Value, field: Field) -> Result<Option<Text>, String> {

@@ -1,62 +1,147 @@
 //! Applies a source's mapping to a message.
 
-use weir_expr::{Field, Fields, Named, Number, Scope, Site};
+use smallvec::SmallVec;
+use weir_expr::{Field, Number};
 
-use super::{Draft, payload};
+use super::Draft;
+use super::memory::{Digest, Memory};
+use super::payload::Decoded;
+use super::view::View;
 use crate::config::{SiteModel, Source};
-use crate::model::{Map, Message, Recent, Text, Value};
+use crate::model::{Duration, Map, Message, Text, Value};
 
-/// For `changed`: the last value by source, topic and entry.
-pub(super) type LastValues = Recent<(Text, Text, Option<Text>), Value>;
+/// Each item of `each` may search any object of the payload, and copy any text. This bounds the
+/// items times the largest of those.
+const MAX_WORK: usize = 1 << 26;
 
 /// Adds the drafts that `source` makes of a message.
 pub(super) fn apply(
     source: &Source,
     message: &Message,
     captures: &[(&Text, &str)],
+    decoded: &mut Decoded,
     site: &SiteModel,
-    last_values: &mut LastValues,
+    memory: &mut Memory,
     drafts: &mut Vec<Result<Draft, String>>,
 ) -> Result<(), String> {
-    let Some(mut payload) = payload::decode(&message.payload, source.format)? else {
-        return Ok(());
+    let unread = View {
+        source,
+        site,
+        message,
+        captures,
+        payload: &Value::Null,
+        element: &Value::Null,
+        key: None,
+        recalled: None,
+        lets: &[],
     };
+    if !source.when_topic.iter().all(|when| when.holds(&unread)) {
+        return Ok(());
+    }
+    let Some(mut payload) = decoded.as_format(source.format)? else { return Ok(()) };
     if source.decimal_comma || !source.missing.is_empty() {
         payload = clean(&payload, source);
     }
-    let whole = View {
-        site,
-        topic: &message.topic,
-        captures,
-        payload: &payload,
-        element: &payload,
-        key: None,
-    };
-    let mut take = |view: View| {
-        // The last value is tracked whether or not this message may make an event.
-        let changed = source
-            .changed
-            .as_ref()
-            .is_none_or(|changed| view.differs(changed.eval(&view), source, last_values));
-        if changed
-            && (source.retained || !message.retained)
-            && source.when.as_ref().is_none_or(|when| when.holds(&view))
-        {
-            drafts.push(Ok(view.draft(source)));
+    let whole = View { payload: &payload, element: &payload, ..unread };
+    let Some(each) = &source.each else { return take(whole, memory, drafts) };
+    let refuse_excess = |items: usize| {
+        // Most messages are too short for their payload to be worth measuring.
+        let fits = |width: usize| items.saturating_mul(width) <= MAX_WORK;
+        if fits(message.payload.len()) || fits(widest(&payload)) {
+            return Ok(());
         }
+        Err(format!("`{each}` has {items} items, too many beside so large an object or text"))
     };
-    match source.each.as_ref().map(|each| (each, each.eval(&whole))) {
-        None => take(whole),
-        Some((_, Value::Null)) => {}
-        Some((_, Value::List(items))) => {
-            items.iter().for_each(|element| take(View { element, ..whole }))
+    match each.eval(&whole) {
+        Value::Null => Ok(()),
+        Value::List(items) => {
+            refuse_excess(items.len())?;
+            items.iter().try_for_each(|element| take(View { element, ..whole }, memory, drafts))
         }
-        Some((_, Value::Map(entries))) => entries
-            .iter()
-            .for_each(|(key, element)| take(View { element, key: Some(key), ..whole })),
-        Some((each, _)) => return Err(format!("`{each}` is neither a list nor an object")),
+        Value::Map(entries) => {
+            refuse_excess(entries.len())?;
+            entries.iter().try_for_each(|(key, element)| {
+                take(View { element, key: Some(key), ..whole }, memory, drafts)
+            })
+        }
+        _ => Err(format!("`{each}` is neither a list nor an object")),
+    }
+}
+
+/// The most entries of an object, or bytes of a text, at any depth.
+fn widest(value: &Value) -> usize {
+    match value {
+        Value::Text(text) => text.len(),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::List(items) => items.iter().map(widest).max().unwrap_or(0),
+        Value::Map(map) => map.iter().map(|(_, entry)| widest(entry)).fold(map.len(), usize::max),
+        _ => 0,
+    }
+}
+
+/// Adds the drafts of one element.
+fn take(
+    view: View,
+    memory: &mut Memory,
+    drafts: &mut Vec<Result<Draft, String>>,
+) -> Result<(), String> {
+    let View { source, message, .. } = view;
+    let recalled = source.recall.as_ref().map(|name| {
+        Value::from(name.fill(&view).to_text().and_then(|name| memory.recall(source, &name)))
+    });
+    let view = View { recalled: recalled.as_ref(), ..view };
+    let mut lets = SmallVec::<[Value; 8]>::new();
+    for (_, template) in &source.lets {
+        lets.push(template.fill(&View { lets: &lets, ..view }));
+    }
+    let view = View { lets: &lets, ..view };
+
+    // The last value is tracked whether or not this message may make an event.
+    let changed = source.changed.as_ref().is_none_or(|changed| {
+        let slot = Digest::of(source)
+            .and(&source.ordinal.to_le_bytes())
+            .and(changed.text().as_bytes())
+            .and(message.topic.as_bytes())
+            .and(view.key.map_or("", Text::as_str).as_bytes());
+        memory.differs(slot, &changed.eval(&view))
+    });
+    if !changed || !source.when.iter().all(|when| when.holds(&view)) {
+        return Ok(());
+    }
+    if let Some(name) = source.remember.as_ref().and_then(|name| name.fill(&view).to_text()) {
+        memory.remember(source, &name, &view.data(None))?;
+    }
+    let old_news = message.retained && !source.retained;
+    for (index, shape) in source.events.iter().enumerate() {
+        let Some(draft) = view.draft(index) else { continue };
+        let repeated = shape.distinct.is_some_and(|span| repeats(&draft, span, view, memory));
+        if !repeated && !old_news {
+            drafts.push(Ok(draft));
+        }
     }
     Ok(())
+}
+
+/// Whether a draft says what the last of its type said about the same thing. If not, it is the last.
+fn repeats(draft: &Draft, span: Duration, view: View, memory: &mut Memory) -> bool {
+    let View { source, message, site, .. } = view;
+    let digest = |start: Digest, fields: &[Field]| {
+        fields.iter().fold(start, |digest, field| digest.and_value(draft.field(*field)))
+    };
+    let topic = if draft.field(Field::Source).is_null() { message.topic.as_str() } else { "" };
+    let thing = digest(Digest::of(source), &[Field::Type, Field::Source, Field::Subject])
+        .and(topic.as_bytes())
+        .and(draft.part.as_deref().unwrap_or_default().as_bytes());
+    let said = digest(Digest::default(), &[Field::Data, Field::Zone, Field::Position]);
+    if memory.is_repeat(thing, said, message.received, span) {
+        return true;
+    }
+    if (message.retained && !source.retained) || draft.has_unreadable_time(site) {
+        memory.missed(thing);
+    } else {
+        memory.made(thing, said, message.received);
+    }
+    false
 }
 
 /// Applies `decimal` and `missing` at every depth.
@@ -79,82 +164,5 @@ fn clean(value: &Value, source: &Source) -> Value {
         Value::Null
     } else {
         plain
-    }
-}
-
-/// What a source's expressions see of one element of a message.
-#[derive(Clone, Copy)]
-struct View<'a> {
-    site: &'a SiteModel,
-    topic: &'a Text,
-    captures: &'a [(&'a Text, &'a str)],
-    payload: &'a Value,
-    /// The whole payload, unless the source has `each`.
-    element: &'a Value,
-    key: Option<&'a Text>,
-}
-
-impl View<'_> {
-    /// A message that lacks the value says nothing about it.
-    fn differs(&self, value: Value, source: &Source, last_values: &mut LastValues) -> bool {
-        let slot = (source.name.clone(), self.topic.clone(), self.key.cloned());
-        !value.is_null()
-            && last_values.insert(slot, value.clone()).is_some_and(|last| !last.equals(&value))
-    }
-
-    fn draft(&self, source: &Source) -> Draft {
-        let mut draft = Draft::default();
-        (draft.timezone, draft.alarm) = (source.timezone.clone(), source.alarms);
-        draft.set_field(
-            Field::Data,
-            if self.element.is_null() {
-                Map::from_iter([("value", Value::Null)]).into()
-            } else {
-                self.element.clone()
-            },
-        );
-        for (name, text) in self.captures {
-            if let Some(field) = Field::named(name).filter(|field| *field != Field::Data) {
-                draft.set_field(field, (*text).into());
-            }
-        }
-        for (field, template) in &source.fields {
-            let value = match (field, template.fill(self)) {
-                (Field::Data, Value::Map(data)) => std::sync::Arc::unwrap_or_clone(data)
-                    .into_iter()
-                    .filter(|(_, value)| !value.is_null())
-                    .collect::<Map>()
-                    .into(),
-                (_, value) => value,
-            };
-            draft.set_field(*field, value);
-        }
-        draft
-    }
-}
-
-/// What is no object has the one entry `value`.
-fn entry<'a>(value: &'a Value, name: &str) -> Option<&'a Value> {
-    value.as_map().map_or((name == "value").then_some(value), |map| map.get(name))
-}
-
-impl Scope for View<'_> {
-    fn site(&self) -> &dyn Site {
-        self.site
-    }
-
-    fn current(&self) -> Option<&dyn Fields> {
-        None
-    }
-
-    fn named(&self, name: &str) -> Option<Named<'_>> {
-        let captured = self.captures.iter().find(|(capture, _)| *capture == name);
-        Some(Named::Value(match (captured, name, self.key) {
-            (Some((_, text)), ..) => (*text).into(),
-            (_, "payload", _) => self.payload.clone(),
-            (_, "topic", _) => self.topic.clone().into(),
-            (_, "key", Some(key)) => key.clone().into(),
-            _ => entry(self.element, name).or_else(|| self.payload.as_map()?.get(name))?.clone(),
-        }))
     }
 }

@@ -5,8 +5,10 @@ mod draft;
 mod json;
 mod line;
 mod mapping;
+mod memory;
 mod payload;
 mod time;
+mod view;
 
 use std::sync::Arc;
 
@@ -22,9 +24,6 @@ use crate::model::{Event, MAX_MESSAGE, Message, Recent, Text, Time, Value, topic
 
 /// How many ids are sure to be remembered: ten minutes of 800 events a second, in 35 MB at most.
 const REMEMBERED_IDS: usize = 450_000;
-
-/// For how many topics `changed` is sure to remember the last value.
-const REMEMBERED_TOPICS: usize = 100_000;
 
 /// How one configuration reads messages.
 #[derive(Debug)]
@@ -51,7 +50,7 @@ impl Readers {
 #[derive(Debug)]
 pub struct Ingest {
     readers: Readers,
-    last_values: mapping::LastValues,
+    memory: memory::Memory,
     /// The arrival of the first event with each source and id, by their hash.
     seen: Recent<[u8; 16], Time>,
 }
@@ -59,11 +58,7 @@ pub struct Ingest {
 impl Ingest {
     /// An ingest that has seen nothing.
     pub fn new(readers: Readers) -> Self {
-        Self {
-            readers,
-            last_values: Recent::new(REMEMBERED_TOPICS),
-            seen: Recent::new(REMEMBERED_IDS),
-        }
+        Self { readers, memory: memory::Memory::new(), seen: Recent::new(REMEMBERED_IDS) }
     }
 
     /// Reads further messages by another configuration.
@@ -87,20 +82,24 @@ impl Ingest {
                 Err(reason) => drafts.push(Err(reason)),
             }
         }
-        for source in
-            self.readers.sources.iter().filter(|_| matches!(role, Role::Input | Role::Foreign))
-        {
+        if !matches!(role, Role::Input | Role::Foreign) {
+            return;
+        }
+        let Readers { sources, site, .. } = &self.readers;
+        let mut decoded = payload::Decoded::new(&message.payload);
+        let mut reasons = Vec::new();
+        for source in sources {
             let Some(captures) = source.captures(&message.topic) else { continue };
-            let applied = mapping::apply(
-                source,
-                message,
-                &captures,
-                &self.readers.site,
-                &mut self.last_values,
-                drafts,
-            );
-            if let Some(reason) = applied.err().filter(|_| source.retained || !message.retained) {
+            let memory = &mut self.memory;
+            let applied =
+                mapping::apply(source, message, &captures, &mut decoded, site, memory, drafts);
+            // A fault that several mappings meet is still one fault.
+            if let Err(reason) = applied
+                && (source.retained || !message.retained)
+                && !reasons.contains(&reason)
+            {
                 drafts.push(Err(format!("sources.{}: {reason}", source.name)));
+                reasons.push(reason);
             }
         }
     }

@@ -2,9 +2,27 @@
 
 use std::borrow::Cow;
 
+use encoding_rs::Encoding;
+
 use super::{cbor, json};
 use crate::config::Format;
 use crate::model::Value;
+
+/// A payload that is decoded at most once in each format, however many mappings read it.
+pub(super) struct Decoded<'a> {
+    bytes: &'a [u8],
+    by_format: [Option<Result<Option<Value>, String>>; Format::Bytes as usize + 1],
+}
+
+impl<'a> Decoded<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, by_format: Default::default() }
+    }
+
+    pub fn as_format(&mut self, format: Format) -> Result<Option<Value>, String> {
+        self.by_format[format as usize].get_or_insert_with(|| decode(self.bytes, format)).clone()
+    }
+}
 
 /// The value in a payload, or none if it is empty.
 pub fn decode(bytes: &[u8], format: Format) -> Result<Option<Value>, String> {
@@ -14,6 +32,9 @@ pub fn decode(bytes: &[u8], format: Format) -> Result<Option<Value>, String> {
         // The heads of CBOR's lists and maps are bytes with which no UTF-8 starts.
         (Format::Cbor, _) | (Format::Auto, Some(0x80..=0xbf)) => {
             return cbor::value(bytes).map(Some);
+        }
+        (_, Some(0xfe..)) if let Some((utf16, _)) = Encoding::for_bom(bytes) => {
+            return decode(utf16.decode(bytes).0.as_bytes(), format);
         }
         (Format::Auto, Some(0xc0..)) if str::from_utf8(bytes).is_err() => {
             if let Ok(value) = cbor::value(bytes) {
@@ -26,11 +47,19 @@ pub fn decode(bytes: &[u8], format: Format) -> Result<Option<Value>, String> {
     match format {
         _ if text.is_empty() => Ok(None),
         Format::Text => Ok(Some(text.as_ref().into())),
+        Format::Auto if is_hex_id(&text) => Ok(Some(text.as_ref().into())),
         Format::Auto if !text.starts_with(['{', '[']) => {
             Ok(Some(json::value(&text).unwrap_or_else(|_| text.as_ref().into())))
         }
         _ => json::value(&text).map(Some).map_err(|error| error.to_string()),
     }
+}
+
+/// Some cards have an id such as `4512E200`, which JSON would take for a number.
+fn is_hex_id(text: &str) -> bool {
+    text.len() >= 8
+        && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+        && text.contains(['e', 'E'])
 }
 
 /// The text in a payload, without a byte order mark or the padding that firmware leaves.
@@ -56,9 +85,13 @@ mod tests {
 
     #[test]
     fn a_payload_is_told_by_its_looks() {
-        let cases: [(&[u8], Value); 8] = [
+        let cases: [(&[u8], Value); 12] = [
             (b"\xef\xbb\xbf 21.5\r\n\0\0", 21.5.into()),
             (b"007", "007".into()),
+            (b"4512E200", "4512E200".into()),
+            (b"12e34567", "12e34567".into()),
+            (b"1e3", 1_000.into()),
+            (b"\xff\xfe[\x007\0]\0\r\0\n\0", Value::from_iter([7])),
             (b"ON", "ON".into()),
             (b"true", true.into()),
             (b"nan", Value::Null),

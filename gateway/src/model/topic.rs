@@ -66,11 +66,13 @@ pub type Captures<'a> = SmallVec<[(&'a Text, &'a str); 4]>;
 impl TopicFilter {
     /// The names of its wildcards.
     pub fn names(&self) -> impl Iterator<Item = &Text> {
-        self.0.iter().filter_map(|level| match level {
-            Level::One(name) => name.as_ref(),
-            Level::Many(name) => Some(name),
-            Level::Literal(_) | Level::Rest => None,
-        })
+        self.0.iter().filter_map(Level::name)
+    }
+
+    /// The same below a prefix. A wildcard whose name the prefix has too moves there.
+    pub fn below(&self, prefix: &Self) -> Result<Self, String> {
+        let stays = |level: &&Level| prefix.names().all(|name| level.name() != Some(name));
+        Self::checked(prefix.0.iter().chain(self.0.iter().filter(stays)).cloned().collect())
     }
 
     /// The values of its named wildcards, if it matches the topic.
@@ -107,6 +109,34 @@ impl TopicFilter {
     pub fn matches(&self, topic: &str) -> bool {
         self.captures(topic).is_some()
     }
+
+    fn checked(levels: Vec<Level>) -> Result<Self, String> {
+        let filter = Self(levels);
+        let open_ended =
+            filter.0.iter().filter(|level| matches!(level, Level::Many(_) | Level::Rest)).count();
+        if open_ended > 1 {
+            return Err("a topic can have only one `#` or `{name...}`".to_owned());
+        }
+        if filter.0[..filter.0.len() - 1].contains(&Level::Rest) {
+            return Err("`#` must be the last level; `{name...}` can stand anywhere".to_owned());
+        }
+        let mut names: Vec<_> = filter.names().collect();
+        names.sort();
+        match names.windows(2).find(|pair| pair[0] == pair[1]) {
+            Some(pair) => Err(format!("{{{}}} is captured twice", pair[0])),
+            None => Ok(filter),
+        }
+    }
+}
+
+impl Level {
+    fn name(&self) -> Option<&Text> {
+        match self {
+            Self::One(name) => name.as_ref(),
+            Self::Many(name) => Some(name),
+            Self::Literal(_) | Self::Rest => None,
+        }
+    }
 }
 
 /// Writes the plain MQTT filter to subscribe to, which matches at least the same topics.
@@ -132,21 +162,7 @@ impl FromStr for TopicFilter {
         {
             return Err("a topic has 1 to 65,535 bytes and no control characters".to_owned());
         }
-        let filter = Self(text.split('/').map(level).collect::<Result<_, _>>()?);
-        let open_ended =
-            filter.0.iter().filter(|level| matches!(level, Level::Many(_) | Level::Rest)).count();
-        if open_ended > 1 {
-            return Err("a topic can have only one `#` or `{name...}`".to_owned());
-        }
-        if filter.0[..filter.0.len() - 1].contains(&Level::Rest) {
-            return Err("`#` must be the last level; `{name...}` can stand anywhere".to_owned());
-        }
-        let mut names: Vec<_> = filter.names().collect();
-        names.sort();
-        match names.windows(2).find(|pair| pair[0] == pair[1]) {
-            Some(pair) => Err(format!("{{{}}} is captured twice", pair[0])),
-            None => Ok(filter),
-        }
+        Self::checked(text.split('/').map(level).collect::<Result<_, _>>()?)
     }
 }
 

@@ -1,5 +1,8 @@
 //! Messages in, events out.
 
+mod mappings;
+mod profiles;
+
 use serde_json::json;
 use weir::model::{Message, Record};
 
