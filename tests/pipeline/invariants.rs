@@ -164,7 +164,7 @@ proptest! {
         });
         let mut seldom = tell(&config, events);
         prop_assert_eq!(often.outputs(), seldom.outputs());
-        let [often, seldom] = [often, seldom].map(|story| story.pipeline.delays().mean_wait());
+        let [often, seldom] = [often, seldom].map(|story| story.pipeline.mean_wait());
         prop_assert!((often - seldom).abs() < 1e-9);
     }
 
@@ -190,7 +190,7 @@ proptest! {
         let counts = story.pipeline.counts();
         prop_assert_eq!(waits.len() as u64, counts.events - counts.late);
         let mean = waits.iter().sum::<f64>() / waits.len() as f64;
-        prop_assert!((story.pipeline.delays().mean_wait() - mean).abs() < 2e-6);
+        prop_assert!((story.pipeline.mean_wait() - mean).abs() < 2e-6);
     }
 }
 

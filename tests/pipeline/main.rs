@@ -14,3 +14,4 @@ mod reconfiguring;
 mod standing;
 mod story;
 mod time;
+mod warming;

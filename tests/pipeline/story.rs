@@ -7,8 +7,10 @@ use std::sync::LazyLock;
 
 use serde_json::{Value as Json, json};
 use weir::config::{Checked, Config};
-use weir::model::{Document, Duration, Event, Message, Output, Record, RecordId, Time};
-use weir::pipeline::{Components, Pipeline, Program};
+use weir::model::{
+    Document, Duration, Event, Message, Output, Record, RecordId, Text, Time, context_type,
+};
+use weir::pipeline::{Components, Pipeline, Predecessor, Program, Warming};
 use weir::sandbox::Sandbox;
 
 const ZERO: Time = Time::from_secs(1_767_571_200);
@@ -24,8 +26,15 @@ pub fn time(seconds: f64) -> Time {
 
 /// Checks a configuration, which names files as if it stood in `tests/fixtures`.
 pub fn program(text: &str) -> Checked<Program> {
+    check(parse(text)?)
+}
+
+fn parse(text: &str) -> Checked<Config> {
     let name = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/fixtures/weir.toml").to_owned();
-    let config = Config::parse(&[Document { name, text: text.to_owned() }])?;
+    Config::parse(&[Document { name, text: text.to_owned() }])
+}
+
+fn check(config: Config) -> Checked<Program> {
     let components = Components::gather(&config)?;
     Program::check(config, &components, &SANDBOX)
 }
@@ -33,15 +42,18 @@ pub fn program(text: &str) -> Checked<Program> {
 pub struct Story {
     pub pipeline: Pipeline,
     outputs: Vec<Output>,
-    records: u64,
+    records: Vec<Record>,
+    in_force: Predecessor,
 }
 
 impl Story {
     pub fn new(config: &str) -> Self {
+        let program = program(config).unwrap();
         Self {
-            pipeline: Pipeline::new(program(config).unwrap(), Some(ZERO)),
+            in_force: program.as_predecessor(),
+            pipeline: Pipeline::new(program, Some(ZERO)),
             outputs: Vec::new(),
-            records: 0,
+            records: Vec::new(),
         }
     }
 
@@ -75,8 +87,8 @@ impl Story {
     }
 
     pub fn record(&mut self, record: &Record) -> &mut Self {
-        self.records += 1;
-        self.pipeline.push(RecordId(self.records), record);
+        self.records.push(record.clone());
+        self.pipeline.push(RecordId(self.records.len() as u64), record);
         self
     }
 
@@ -86,12 +98,29 @@ impl Story {
 
     /// Moves the clock without using up a record's number, which outputs may hold.
     pub fn tick(&mut self, now: Time) -> &mut Self {
-        self.pipeline.push(RecordId(self.records), &Record::Clock(now));
+        self.pipeline.push(RecordId(self.records.len() as u64), &Record::Clock(now));
         self
     }
 
+    /// Changes the configuration, with the warm-up that a gateway would give it.
     pub fn configure(&mut self, now: f64, config: &str) -> &mut Self {
-        self.pipeline.configure(time(now), program(config).unwrap());
+        self.outputs.extend(self.pipeline.drain());
+        let next = program(config).unwrap();
+        let contexts = |name: &Text| {
+            let all = self.pipeline.contexts();
+            all.filter(|event| event.kind == context_type(name)).cloned().collect()
+        };
+        let warm_up = next.warm_up(&self.in_force, ZERO..self.pipeline.watermark(), contexts);
+        let warming = warm_up.map(|warm_up| {
+            let rehearsed = check(next.rehearsed(parse(config).unwrap(), &warm_up)).unwrap();
+            let mut warming = Warming::new(rehearsed, &warm_up);
+            let records = (1..).map(RecordId).zip(&self.records);
+            let recent = records.filter(|(_, record)| record.time() >= warm_up.since);
+            recent.for_each(|(id, record)| warming.push(id, record));
+            warming
+        });
+        self.in_force = next.as_predecessor();
+        self.pipeline.configure(time(now), next, warming);
         self
     }
 

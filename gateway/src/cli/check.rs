@@ -19,7 +19,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let parts = [
         (config.rules.len(), "rule"),
         (config.filters.len(), "filter"),
-        (config.sources.len(), "source"),
+        (config.sources.iter().filter(|source| source.ordinal == 0).count(), "source"),
     ];
     let parts = parts.map(|(count, noun)| counted(count as u64, noun)).join(", ");
     load::check_every_mode(&config, &documents, &Sandbox::new()?)?;

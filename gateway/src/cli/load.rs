@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::tell;
 use crate::config::{self, Checked, Config};
-use crate::model::{Document, Text};
+use crate::model::{Document, Overrides, Text};
 use crate::pipeline::{Components, Program};
 use crate::sandbox::Sandbox;
 
@@ -57,7 +57,7 @@ pub fn check_every_mode(
     warnings.iter().for_each(|warning| tell(warning.as_warning()));
     let mut told: BTreeSet<_> = warnings.iter().map(ToString::to_string).collect();
     for mode in &config.other_modes {
-        let program = Config::parse_in_mode(documents, Some(mode.clone()))
+        let program = Config::parse_with(documents, &Overrides::new(), Some(mode.clone()))
             .and_then(|config| check(config, sandbox))
             .map_err(|error| error.in_mode(mode))?;
         let new = program.warnings.into_iter().filter(|warning| told.insert(warning.to_string()));

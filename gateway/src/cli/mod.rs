@@ -1,15 +1,20 @@
 //! The command line: one file a command.
 
 mod alerts;
+mod broker;
 mod check;
+mod config;
 mod context;
 mod data;
 mod demo;
+mod discover;
 mod load;
+mod plugin;
 mod print;
 mod replay;
 mod run;
 mod site;
+mod target;
 mod test;
 mod when;
 
@@ -43,10 +48,16 @@ enum Command {
     Replay(replay::Args),
     /// Run the [[tests]] of a configuration
     Test(test::Args),
+    /// Find out which device profiles fit the messages on a broker
+    Discover(discover::Args),
     /// List alerts, and explain why they were raised
     Alerts(alerts::Args),
     /// Show the current value of each context
     Context(context::Args),
+    /// Show and change the configuration of a gateway
+    Config(config::Args),
+    /// Look into a plugin, or add one to a gateway
+    Plugin(plugin::Args),
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -71,8 +82,11 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Test(args) => test::run(args),
+        Command::Discover(args) => discover::run(args),
         Command::Alerts(args) => alerts::run(args),
         Command::Context(args) => context::run(args),
+        Command::Config(args) => config::run(args),
+        Command::Plugin(args) => plugin::run(args),
         Command::Compile => sandbox::serve_compile(),
     };
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 use jiff::ZonedDateTime;
-use jiff::fmt::temporal::DateTimeParser;
 use jiff::tz::TimeZone;
 
 use crate::cli::print::excerpt;
 use crate::cli::tell;
+use crate::config;
 use crate::daemon::control::Client;
 use crate::model::{Alert, Printable, Text, Time};
 use crate::store::{
@@ -29,9 +29,9 @@ impl Site {
     pub fn open(folder: &Path) -> Result<Self> {
         let mut client = Client::new(folder)?;
         let Answer::Timezone(name) = client.ask(Query::Timezone)? else { bail!(MISMATCH) };
-        let known = name.and_then(|name| match DateTimeParser::new().parse_time_zone(&*name) {
-            Ok(timezone) => Some((timezone, name)),
-            Err(_) => {
+        let known = name.and_then(|name| match config::timezone(&name) {
+            Some(timezone) => Some((timezone, name)),
+            None => {
                 let name = Printable(name);
                 tell(format_args!("The time zone {name} is not known here, so times are in UTC."));
                 None

@@ -1,11 +1,9 @@
-//! `[mqtt]`, `[broker]` and `[storage]`: the broker that a running gateway talks through, and how
-//! soon its journal reaches the disk.
+//! `[mqtt]` and `[broker]`: the broker that a running gateway talks through.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::time::Duration;
 
 use super::{Checked, ConfigError, Item, Table};
 
@@ -101,7 +99,7 @@ impl Connection {
 }
 
 /// Refuses keys that are known, and would do nothing.
-fn refuse(table: &Table, keys: &[&str], reason: &str) -> Checked<()> {
+pub(super) fn refuse(table: &Table, keys: &[&str], reason: &str) -> Checked<()> {
     match table.entries.iter().find(|entry| keys.contains(&entry.name.as_str())) {
         Some(entry) => Err(unquoted(&entry.item, reason)),
         None => Ok(()),
@@ -194,36 +192,6 @@ impl FromStr for MqttVersion {
             "5" | "5.0" => Ok(Self::V5),
             _ => Err(format!("{text:?} is not a version of MQTT; write \"5\" or \"3.1.1\"")),
         }
-    }
-}
-
-/// When the journal is made to survive a power cut.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SyncPolicy {
-    /// Before each acknowledgement.
-    Always,
-    /// So often, if anything was written.
-    Every(Duration),
-}
-
-impl SyncPolicy {
-    /// Seldom enough for an SD card, and often enough that a power cut costs little.
-    const DEFAULT: Self = Self::Every(Duration::from_secs(1));
-
-    pub(super) fn read(storage: Table) -> Checked<Self> {
-        let unused = ["keep_events", "keep_alerts", "max_size", "warm_up"];
-        refuse(&storage, &unused, "this release keeps all that it stores, and has no such limit")?;
-        let policy = storage.only(&["sync"])?.read("sync", |sync| {
-            if sync.name()? == "always" {
-                return Ok(Self::Always);
-            }
-            let span = sync.duration().map_err(|_| sync.mismatch(r#""always", or a duration"#))?;
-            Ok(match span.micros().unsigned_abs() {
-                0 => Self::Always,
-                micros => Self::Every(Duration::from_micros(micros)),
-            })
-        })?;
-        Ok(policy.unwrap_or(Self::DEFAULT))
     }
 }
 

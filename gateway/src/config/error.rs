@@ -7,7 +7,7 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use weir_expr::SyntaxError;
 
-use crate::model::{Document, Printable, Text};
+use crate::model::{Address, Document, Printable, Text};
 
 /// Where something is written: by name, such as `rules.overheat.match`, and in its file.
 #[derive(Clone)]
@@ -15,9 +15,21 @@ pub struct Place {
     pub(super) path: Text,
     pub(super) document: Arc<Document>,
     pub(super) span: Range<usize>,
+    /// The item, if this is in one that was set over the files.
+    pub(super) set_at: Option<Arc<Address>>,
 }
 
 impl Place {
+    /// The start of a document.
+    pub(super) fn top(document: Document) -> Self {
+        Self { path: Text::default(), document: Arc::new(document), span: 0..0, set_at: None }
+    }
+
+    /// Whether it was set over MQTT or by a command, and so may do less than a file.
+    pub fn is_remote(&self) -> bool {
+        self.set_at.is_some()
+    }
+
     /// A fault at this place.
     pub fn error(&self, message: impl fmt::Display) -> ConfigError {
         let separator = if self.path.is_empty() { "" } else { ": " };
@@ -81,6 +93,11 @@ impl ConfigError {
     /// The section and name of the item whose lack this is.
     pub fn lack(&self) -> Option<(&'static str, &Text)> {
         self.lack.as_deref().map(|(section, name)| (*section, name))
+    }
+
+    /// The item that it is in, if that was set over the files.
+    pub fn address(&self) -> Option<&Address> {
+        self.place.as_ref()?.set_at.as_deref()
     }
 
     /// The same fault, as one that shows only in a mode.

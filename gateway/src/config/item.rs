@@ -1,7 +1,6 @@
 //! TOML as a tree in which every value knows its place, and the means to read settings from it.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use smallvec::SmallVec;
 use toml::Spanned;
@@ -52,7 +51,12 @@ pub struct Table {
 impl Table {
     /// The top level of a file.
     pub fn parse(document: &Document) -> Checked<Self> {
-        let top = Place { path: Text::default(), document: Arc::new(document.clone()), span: 0..0 };
+        Self::parse_at(Place::top(document.clone()))
+    }
+
+    /// The table that is the whole of this place's document.
+    pub(super) fn parse_at(top: Place) -> Checked<Self> {
+        let document = top.document.clone();
         let table = DeTable::parse(&document.text).map_err(|error| {
             let span = error.span().unwrap_or_default();
             let hint =

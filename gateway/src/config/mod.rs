@@ -6,34 +6,41 @@ mod error;
 mod files;
 mod item;
 mod language;
+mod listing;
 mod outputs;
+mod overrides;
 mod plugin;
 pub mod render;
+mod rights;
 mod rule;
 mod sections;
 mod site;
 mod source;
 mod stability;
+mod storage;
 mod test;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use connection::{BrokerPlace, BrokerUrl, Connection, Listen, MqttVersion, SyncPolicy};
+pub use connection::{BrokerPlace, BrokerUrl, Connection, Listen, MqttVersion};
 pub use error::{ConfigError, Place};
 pub use files::{read, read_up_to, unmarked_utf16};
 pub use item::{Checked, Entry, Item, Table};
+pub use listing::{Listed, list};
 pub use outputs::*;
 pub use plugin::{Limits, PluginUse};
+pub use rights::{Control, Rights};
 pub use rule::{Filter, Rule};
 use sections::Sections;
-pub use site::{Device, SiteModel};
+pub use site::{Device, SiteModel, timezone};
 pub use source::*;
-pub use stability::*;
+pub use stability::{Stability, StabilityMode};
+pub use storage::{Storage, SyncPolicy};
 pub use test::{Expected, Moment, Notation, Test, TestEvent};
 
-use crate::model::{Document, Text};
+use crate::model::{Document, MAX_COMPONENT, Map, Overrides, Text};
 
 const SECTIONS: &[&str] = &[
     "gateway",
@@ -60,16 +67,18 @@ pub struct Config {
     pub gateway: Text,
     /// `[mqtt]` and `[broker]`.
     pub connection: Connection,
-    /// `[storage] sync`
-    pub sync: SyncPolicy,
+    /// What MQTT may make it do.
+    pub rights: Rights,
+    /// `[storage]`
+    pub storage: Storage,
     /// `[stability]`
     pub stability: Stability,
     /// `[site]`, `[zones]`, `[devices]` and `[subjects]`.
     pub site: Arc<SiteModel>,
     /// `[sources]`, in order of name.
     pub sources: Vec<Source>,
-    /// The file of each of the user's own plugins.
-    pub plugins: BTreeMap<Text, PluginFile>,
+    /// The user's own plugins.
+    pub plugins: BTreeMap<Text, OwnPlugin>,
     /// The filters that are enabled, in the order in which they run.
     pub filters: Vec<Filter>,
     /// The rules that are enabled, as the site's mode leaves them, in order of name.
@@ -84,40 +93,60 @@ pub struct Config {
 
 /// `[plugins.NAME]`
 #[derive(Clone, Debug)]
-pub struct PluginFile {
-    /// The component, found from the folder of the file that names it.
-    pub path: PathBuf,
+pub struct OwnPlugin {
+    /// The component, found from the folder of the file that names it. None if it was pushed.
+    pub path: Option<PathBuf>,
     /// Where it is named.
     pub place: Place,
 }
 
 impl Config {
-    /// Parses files as one configuration. No files are a gateway with no rules.
-    pub fn parse(documents: &[Document]) -> Checked<Self> {
-        Self::parse_in_mode(documents, None)
+    /// Says that the plugin of this name cannot be used.
+    pub fn unusable(&self, plugin: &str, cause: impl std::fmt::Display) -> ConfigError {
+        let Some(OwnPlugin { path, place }) = self.plugins.get(plugin) else {
+            return ConfigError::new(format!("cannot use the plugin {plugin}: {cause}"));
+        };
+        let what = path.as_ref().map_or("the payload".into(), |path| path.to_string_lossy());
+        place.error(format!("cannot use {what}: {cause}"))
     }
 
-    /// Parses files as if `[site] mode` were this, if one is given. It is one of their modes.
-    pub fn parse_in_mode(documents: &[Document], mode: Option<Text>) -> Checked<Self> {
+    /// Parses files as one configuration. No files are a gateway with no rules.
+    pub fn parse(documents: &[Document]) -> Checked<Self> {
+        Self::parse_with(documents, &Overrides::new(), None)
+    }
+
+    /// Parses files with items laid over them, and as if `[site] mode` were this, if one is given.
+    /// It is one of their modes.
+    pub fn parse_with(
+        documents: &[Document],
+        overrides: &Overrides,
+        mode: Option<Text>,
+    ) -> Checked<Self> {
         let mut sections = Sections::merge(documents, SECTIONS)?;
         let mut warnings = Vec::new();
-        let mut gateway = sections.table("gateway").only(&["name"])?;
+        overrides::apply(&mut sections, overrides, &mut warnings)?;
+        let pushed = overrides.iter().filter(|(address, _)| address.is_plugin());
+        let pushed = pushed.filter_map(|(address, content)| {
+            let place = overrides::place(address, content);
+            Some(Ok((address.name.clone()?, OwnPlugin { path: None, place })))
+        });
+        let mut gateway = sections.table("gateway").only(&["name", "control", "may_publish"])?;
         let mut site = sections.table("site").only(&["timezone", "mode"])?;
         let modes = sections.named("modes");
         let mode = mode.or(site.read("mode", |mode| rule::known_mode(mode, &modes))?);
         let site = Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?);
         Ok(Self {
-            gateway: gateway
-                .read("name", |name| checked_name(name.name()?, &name.place))?
-                .unwrap_or_else(|| "main".into()),
+            gateway: read_name(&mut gateway)?,
             connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
-            sync: SyncPolicy::read(sections.table("storage"))?,
+            rights: Rights::read(&mut gateway)?,
+            storage: Storage::read(sections.table("storage"))?,
             stability: Stability::read(sections.table("stability"))?,
             sources: Source::read_all(sections.named("sources"))?,
             plugins: sections
                 .named("plugins")
                 .into_iter()
-                .map(PluginFile::read)
+                .map(OwnPlugin::read)
+                .chain(pushed)
                 .collect::<Checked<_>>()?,
             filters: Filter::read_all(sections.named("filters"))?,
             tests: std::mem::take(&mut sections.tests)
@@ -136,11 +165,43 @@ impl Config {
     }
 }
 
-impl PluginFile {
+/// The name that these files give the gateway.
+pub fn gateway_name(documents: &[Document]) -> Checked<Text> {
+    read_name(&mut Sections::merge(documents, SECTIONS)?.table("gateway"))
+}
+
+fn read_name(gateway: &mut Table) -> Checked<Text> {
+    let name = gateway.read("name", |name| checked_name(name.name()?, &name.place))?;
+    Ok(name.unwrap_or_else(|| "main".into()))
+}
+
+/// The values in a text, if it is TOML.
+pub fn plain_table(text: &str) -> Option<Map> {
+    let document = Document { name: String::new(), text: text.to_owned() };
+    Table::parse(&document).ok().map(|table| table.values())
+}
+
+/// The plugins that these files declare, whatever is laid over them.
+pub fn declared_plugins(documents: &[Document]) -> Checked<BTreeMap<Text, OwnPlugin>> {
+    let mut sections = Sections::merge(documents, SECTIONS)?;
+    sections.named("plugins").into_iter().map(OwnPlugin::read).collect()
+}
+
+impl OwnPlugin {
+    /// Reads its file, if it has one.
+    pub fn component(&self) -> Checked<Option<Vec<u8>>> {
+        let read = |path: &PathBuf| {
+            read_up_to(path, MAX_COMPONENT as u64).map_err(|error| {
+                self.place.error(format!("cannot read {}: {error}", path.display()))
+            })
+        };
+        self.path.as_ref().map(read).transpose()
+    }
+
     fn read(entry: Entry) -> Checked<(Text, Self)> {
         let file = entry.item.table(&["file"])?.require("file", |file| {
             let folder = Path::new(&file.place.document.name).parent().unwrap_or(Path::new(""));
-            Ok(Self { path: folder.join(file.text()?), place: file.place.clone() })
+            Ok(Self { path: Some(folder.join(file.text()?)), place: file.place.clone() })
         })?;
         Ok((entry.name, file))
     }

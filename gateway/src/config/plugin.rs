@@ -54,7 +54,7 @@ impl Default for Limits {
 }
 
 impl Limits {
-    fn read(item: &Item) -> Checked<Self> {
+    pub(super) fn read(item: &Item) -> Checked<Self> {
         let mut table = item.table(&["keys", "events", "reports", "memory", "time"])?;
         let default = Self::default();
         let count = |item: &Item| item.whole(1, u32::MAX);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::model::{Map, Value};
+use crate::model::{Map, Printable, Value};
 
 /// A table under its heading, such as `[rules.overheat]`, with one key a line.
 pub fn table(path: &[&str], settings: &Map) -> String {
@@ -45,7 +45,11 @@ fn key(name: &str) -> String {
     if is_bare && !name.is_empty() { name.to_owned() } else { quoted(name) }
 }
 
-/// JSON's escapes are TOML's too, but for the one control character that JSON lets stand.
+/// JSON's escapes are TOML's too. Whatever else a terminal would act on is escaped as well.
 fn quoted(text: &str) -> String {
-    serde_json::json!(text).to_string().replace('\x7f', "\\u007f")
+    let inert = |char: char| match char.to_string() {
+        plain if char.is_ascii_graphic() || Printable(&plain).to_string() == plain => plain,
+        _ => format!("\\U{:08x}", u32::from(char)),
+    };
+    serde_json::json!(text).to_string().chars().map(inert).collect()
 }

@@ -49,11 +49,9 @@ impl Rule {
             for change in changes.into_iter().flat_map(|table| table.entries) {
                 let index = rules.binary_search_by(|rule| rule.name.cmp(&change.name));
                 let index = index.map_err(|_| {
-                    change.place.error(unknown(
-                        "rule",
-                        &change.name,
-                        rules.iter().map(|rule| rule.name.as_str()),
-                    ))
+                    let known = rules.iter().map(|rule| rule.name.as_str());
+                    let error = change.place.error(unknown("rule", &change.name, known));
+                    error.for_lack_of("rules", &change.name)
                 })?;
                 let changed = Entry {
                     item: overlay(rules[index].item.clone(), change.item)?.into(),
@@ -101,7 +99,7 @@ impl Rule {
 pub(super) fn known_mode(mode: &Item, modes: &[Entry]) -> Checked<Text> {
     let (name, known) = (mode.text()?, modes.iter().map(|mode| mode.name.as_str()));
     if known.clone().all(|known| known != name) {
-        return Err(mode.place.error(unknown("mode", &name, known)));
+        return Err(mode.place.error(unknown("mode", &name, known)).for_lack_of("modes", &name));
     }
     Ok(name)
 }

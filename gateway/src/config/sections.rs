@@ -1,7 +1,6 @@
 //! Merges the top-level sections of several files.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use weir_expr::unknown;
 
@@ -53,10 +52,17 @@ impl Sections {
     /// A section of settings. One that is not written is empty.
     pub fn table(&mut self, name: &str) -> Table {
         self.tables.remove(name).unwrap_or_else(|| {
-            let document =
-                Arc::new(Document { name: "the configuration".to_owned(), text: String::new() });
-            Table { place: Place { path: name.into(), document, span: 0..0 }, entries: Vec::new() }
+            let document = Document { name: "the configuration".to_owned(), text: String::new() };
+            Table {
+                place: Place { path: name.into(), ..Place::top(document) },
+                entries: Vec::new(),
+            }
         })
+    }
+
+    /// Puts back a section that was taken.
+    pub fn put(&mut self, name: Text, table: Table) {
+        self.tables.insert(name, table);
     }
 
     /// The items of a section such as `rules`, in order of name.

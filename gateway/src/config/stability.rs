@@ -101,9 +101,9 @@ impl Stability {
         }
     }
 
-    /// The same in `fixed` mode, with the longest wait as its window.
-    pub fn fixed_at_longest(&self) -> Self {
-        Self { mode: StabilityMode::Fixed, window: self.longest_wait(), ..*self }
+    /// Makes it a fixed window of this length.
+    pub fn fix(&mut self, window: Duration) {
+        (self.mode, self.window) = (StabilityMode::Fixed, window);
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 use tracing::{info, warn};
 
 use super::levels::levels;
-use super::throttle::Throttle;
+use super::throttle::{LogLimit, Throttle};
 use crate::model::{Alert, Event, Key, Origin, Output, Printable, Rejection, Text, topic};
 use crate::store::Outgoing;
 
@@ -19,8 +19,6 @@ const CONTEXT: &str = "context.";
 /// What `late` and `rejected` each carry in a second: more than a person reads, and little beside
 /// the flood from a broken device.
 const PER_SECOND: usize = 100;
-/// How many alerts, rejections and late events, each, the log shows in a minute.
-const LOGGED_PER_MINUTE: usize = 30;
 /// The bytes of a device's text that the log shows.
 const LOGGED_TEXT: usize = 300;
 
@@ -124,7 +122,11 @@ impl Announcer {
 
     fn alert(&mut self, alert: &Alert, event: &Event, now: Instant) {
         let (topic, payload) = (self.topic("alerts", &alert.rule, None), payload(event));
-        let state = if alert.cleared.is_none() { payload.clone() } else { Bytes::new() };
+        let state = match event.kind.as_str() {
+            "alert.raised" => payload.clone(),
+            "alert.cleared" => Bytes::new(),
+            _ => self::payload(&as_raised(alert, event)),
+        };
         self.messages.push(Outgoing { topic, payload, retain: false, alert: true });
         self.messages.push(Outgoing { alert: true, ..self.active(alert, state) });
         if let Some(more) = self.alert_log.admit(now) {
@@ -174,21 +176,12 @@ impl Announcer {
     }
 }
 
-/// Keeps one kind of line from flooding the log.
-struct LogLimit(Throttle<()>);
-
-impl LogLimit {
-    fn new() -> Self {
-        Self(Throttle::new(LOGGED_PER_MINUTE, Duration::from_secs(60)))
-    }
-
-    /// If a line may be written, what to add to it about those that were not.
-    fn admit(&mut self, now: Instant) -> Option<String> {
-        self.0.offer((), now).map(|((), left_out)| match left_out {
-            0 => String::new(),
-            _ => format!(" (and {left_out} before it that are not in the log)"),
-        })
-    }
+/// What `active/` says after an acknowledgement or escalation: the alert's own id and time, with
+/// the data as it is now.
+fn as_raised(alert: &Alert, change: &Event) -> Event {
+    let mut raised = Event { kind: "alert.raised".into(), ..change.clone() };
+    (raised.id, raised.time) = (alert.id.clone(), alert.handling.released.unwrap_or(alert.raised));
+    raised
 }
 
 fn brief(text: &str) -> Printable<&str> {

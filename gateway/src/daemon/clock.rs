@@ -72,8 +72,14 @@ enum State {
 impl Clock {
     /// The clock of a gateway that is not connected yet.
     pub fn new(max_ahead: Duration) -> Self {
-        let max_lag = Duration::from_micros(max_ahead.micros() / 4 * 3);
-        Self { last: Time::MIN, max_lag, state: State::CutOff { stood: Time::MIN } }
+        let state = State::CutOff { stood: Time::MIN };
+        let mut clock = Self { last: Time::MIN, max_lag: Duration::ZERO, state };
+        clock.set_max_ahead(max_ahead);
+        clock
+    }
+
+    pub fn set_max_ahead(&mut self, max_ahead: Duration) {
+        self.max_lag = Duration::from_micros(max_ahead.micros() / 4 * 3);
     }
 
     /// Goes on from the time at which the journal ends.

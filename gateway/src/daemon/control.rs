@@ -12,17 +12,25 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, anyhow};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
-use crate::store::{self, Answer, Folder, Queries, Query, codec};
+use super::answers::Verdict;
+use super::snapshot::Snapshot;
+use crate::model::MAX_COMPONENT;
+use crate::store::{self, Answer, Folder, Queries, Query, codec, ledger};
 
 const SOCKET: &str = "control.sock";
+const LAST_STATUS: &str = "status";
 
-/// Far more than the longest command line.
-const MAX_REQUEST: u64 = 4 << 20;
+const STOPPED_MIDWAY: &str = "the gateway stopped before it had answered; if it had stored the \
+                              request, its next start carries it out";
+
+/// Room for the largest plugin.
+const MAX_REQUEST: u64 = MAX_COMPONENT as u64 + (1 << 20);
 
 /// How long either end waits for the other, and a command for a history that is in use.
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -34,12 +42,26 @@ const COMMIT_PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(20);
 
 #[derive(Serialize, Deserialize)]
-struct Request {
-    query: Query,
-    commit_first: bool,
+enum Request {
+    /// Answered with an [`Answer`].
+    Ask { query: Query, commit_first: bool },
+    /// Answered with a [`Verdict`], however long that takes.
+    Change(ledger::Request),
+    /// Answered with a [`Snapshot`].
+    Status,
 }
 
-type Reply = Result<Answer, String>;
+/// What a running gateway does for commands, beyond reading its history.
+pub trait Host: Clone + Send + Sync + 'static {
+    /// Ends once all outputs so far are committed, so that an alert which was just published is listed.
+    fn commit(&self) -> impl Future<Output = ()> + Send;
+
+    /// How it is doing, unless it is stopping.
+    fn snapshot(&self) -> impl Future<Output = Option<Snapshot>> + Send;
+
+    /// Takes a request as if it had come over MQTT, but whatever `control` says.
+    fn change(&self, request: ledger::Request) -> impl Future<Output = Option<Verdict>> + Send;
+}
 
 /// The gateway's end. Dropping it removes the socket.
 pub struct Server {
@@ -64,21 +86,14 @@ impl Server {
     }
 
     /// Answers commands until this future is dropped.
-    ///
-    /// The future that `commit` makes must end once all outputs so far are committed, so that an
-    /// alert which was just published is listed.
-    pub async fn serve<F>(self, queries: Queries, commit: impl Fn() -> F + Clone + Send + 'static)
-    where
-        F: Future<Output = ()> + Send + 'static,
-    {
+    pub async fn serve(self, queries: Queries, host: impl Host) {
         let mut connections = JoinSet::new();
         loop {
             match self.listener.accept().await {
                 Ok((stream, _)) => {
                     // A command that gives up or goes away is no concern of the gateway's.
                     while connections.try_join_next().is_some() {}
-                    let conversation = converse(stream, queries.clone(), commit.clone());
-                    connections.spawn(timeout(PATIENCE, conversation));
+                    connections.spawn(converse(stream, queries.clone(), host.clone()));
                 }
                 // Out of file descriptors, say. The command waits in the backlog.
                 Err(_) => tokio::time::sleep(PAUSE).await,
@@ -94,29 +109,41 @@ impl Drop for Server {
     }
 }
 
-async fn converse<F: Future<Output = ()>>(
+async fn converse(
     mut stream: tokio::net::UnixStream,
     queries: Queries,
-    commit: impl Fn() -> F,
+    host: impl Host,
 ) -> anyhow::Result<()> {
     // Someone else may have connected before the socket got its mode.
     let user = stream.peer_cred()?.uid();
     anyhow::ensure!(user == 0 || user == rustix::process::geteuid().as_raw(), "not the owner");
     let mut request = Vec::new();
-    (&mut stream).take(MAX_REQUEST).read_to_end(&mut request).await?;
-    let reply: Reply = match codec::decode(&request) {
-        Ok(Request { query, commit_first }) => {
+    timeout(PATIENCE, (&mut stream).take(MAX_REQUEST).read_to_end(&mut request)).await??;
+    let reply = match tokio::task::spawn_blocking(move || codec::decode(&request)).await? {
+        Ok(Request::Ask { query, commit_first }) => {
             if commit_first {
-                let _ = timeout(COMMIT_PATIENCE, commit()).await;
+                let _ = timeout(COMMIT_PATIENCE, host.commit()).await;
             }
             let answer = tokio::task::spawn_blocking(move || queries.ask(&query)).await?;
-            answer.map_err(|error| error.to_string())
+            codec::encode(&answer.map_err(|error| error.to_string()))?
         }
-        Err(error) => {
-            Err(format!("the gateway may be of another release than this command: {error}"))
+        Ok(Request::Status) => {
+            codec::encode(&host.snapshot().await.ok_or("the gateway is stopping"))?
         }
+        Ok(Request::Change(request)) => {
+            codec::encode(&host.change(request).await.ok_or(STOPPED_MIDWAY))?
+        }
+        Err(error) => codec::encode(&Err::<(), _>(format!(
+            "the gateway may be of another release than this command: {error}"
+        )))?,
     };
-    Ok(stream.write_all(&codec::encode(&reply)?).await?)
+    Ok(timeout(PATIENCE, stream.write_all(&reply)).await??)
+}
+
+/// Leaves the last snapshot of a gateway that stops.
+pub(super) fn leave(folder: &Folder, snapshot: Snapshot) -> anyhow::Result<()> {
+    let last = Snapshot { state: "offline".into(), ..snapshot };
+    Ok(folder.write(LAST_STATUS, &codec::encode(&last)?)?)
 }
 
 /// A command's end: asks the gateway of a data folder, or its files if it is stopped.
@@ -137,14 +164,14 @@ impl Client {
 
     /// Answers a question, knowing at least all that was published before the first.
     pub fn ask(&mut self, query: Query) -> anyhow::Result<Answer> {
-        let request = Request { query, commit_first: !self.has_asked };
+        let request = Request::Ask { query: query.clone(), commit_first: !self.has_asked };
         self.has_asked = true;
         let started = Instant::now();
         loop {
-            if let Some(reply) = self.ask_running(&request)? {
-                return reply.map_err(|error| anyhow!(error));
+            if let Some(reply) = self.ask_running(&request, Some(PATIENCE))? {
+                return Ok(reply);
             }
-            match store::ask_stopped(&self.folder, &request.query) {
+            match store::ask_stopped(&self.folder, &query) {
                 // A gateway is starting or stopping, or another command is repairing the file.
                 Err(error) if error.is_busy() && started.elapsed() < PATIENCE => {
                     std::thread::sleep(PAUSE);
@@ -154,15 +181,42 @@ impl Client {
         }
     }
 
+    /// How the gateway is doing, or how it was at its last clean stop, if it has had one.
+    pub fn status(&self) -> anyhow::Result<Option<Snapshot>> {
+        if let Some(snapshot) = self.ask_running(&Request::Status, Some(PATIENCE))? {
+            return Ok(Some(snapshot));
+        }
+        let last = fs::read(self.folder.join(LAST_STATUS)).ok();
+        Ok(last.map(|bytes| codec::decode(&bytes)).transpose()?)
+    }
+
+    /// Asks the running gateway for a change, or gives it a command.
+    pub fn change(&self, request: ledger::Request) -> anyhow::Result<Verdict> {
+        let is_running = at_socket(&self.folder, UnixStream::connect_addr).is_ok();
+        anyhow::ensure!(
+            is_running,
+            "no gateway is running on {}; start it, or reach one elsewhere with --broker",
+            self.folder.display()
+        );
+        self.ask_running(&Request::Change(request), None)?.context(STOPPED_MIDWAY)
+    }
+
     /// The gateway's reply, or none if there is no gateway or it stopped before it had replied.
-    fn ask_running(&self, request: &Request) -> anyhow::Result<Option<Reply>> {
+    fn ask_running<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        patience: Option<Duration>,
+    ) -> anyhow::Result<Option<T>> {
         use ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotConnected, NotFound};
 
         let failure =
             || format!("cannot ask the gateway at {}", self.folder.join(SOCKET).display());
-        match self.exchange(&codec::encode(request)?) {
+        match self.exchange(&codec::encode(request)?, patience) {
             Ok(reply) if reply.is_empty() => Ok(None),
-            Ok(reply) => codec::decode(&reply).map(Some).with_context(failure),
+            Ok(reply) => {
+                let reply: Result<T, String> = codec::decode(&reply).with_context(failure)?;
+                reply.map(Some).map_err(|error| anyhow!(error))
+            }
             Err(error) => match error.kind() {
                 NotFound | ConnectionRefused | ConnectionReset | NotConnected | BrokenPipe => {
                     Ok(None)
@@ -175,9 +229,9 @@ impl Client {
         }
     }
 
-    fn exchange(&self, request: &[u8]) -> io::Result<Vec<u8>> {
+    fn exchange(&self, request: &[u8], patience: Option<Duration>) -> io::Result<Vec<u8>> {
         let mut stream = at_socket(&self.folder, UnixStream::connect_addr)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(patience)?;
         stream.set_write_timeout(Some(PATIENCE))?;
         stream.write_all(request)?;
         stream.shutdown(Shutdown::Write)?;
@@ -202,8 +256,26 @@ mod tests {
     use std::sync::{Arc, Mutex};
 
     use super::*;
-    use crate::store::Store;
     use crate::store::testing::{Site, alert, all_alerts, as_if_killed, change, ids};
+    use crate::store::{History, JournalHandle, Store};
+
+    /// A gateway that commits only when it is asked to.
+    #[derive(Clone)]
+    struct Unhurried(Arc<Mutex<History>>, JournalHandle);
+
+    impl Host for Unhurried {
+        async fn commit(&self) {
+            self.0.lock().unwrap().commit(self.1.end(), &self.1).unwrap();
+        }
+
+        async fn snapshot(&self) -> Option<Snapshot> {
+            None
+        }
+
+        async fn change(&self, _: ledger::Request) -> Option<Verdict> {
+            None
+        }
+    }
 
     fn list(folder: &Path) -> String {
         ids(Client::new(folder).unwrap().ask(all_alerts()).unwrap())
@@ -225,12 +297,8 @@ mod tests {
             history.add(change(alert("fresh", 1), &[]));
 
             let (queries, journal) = (history.queries().clone(), journal.handle().clone());
-            let history = Arc::new(Mutex::new(history));
-            let commit = move || {
-                history.lock().unwrap().commit(journal.end(), &journal).unwrap();
-                async {}
-            };
-            let server = tokio::spawn(Server::bind(&folder).unwrap().serve(queries, commit));
+            let host = Unhurried(Arc::new(Mutex::new(history)), journal);
+            let server = tokio::spawn(Server::bind(&folder).unwrap().serve(queries, host));
             let socket = path.join(SOCKET);
             assert_eq!(socket.metadata().unwrap().permissions().mode() & 0o777, 0o600);
             let listed = tokio::task::spawn_blocking(move || lists(&path)).await.unwrap();

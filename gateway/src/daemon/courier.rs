@@ -6,8 +6,9 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::answers::Answers;
+use super::bell::{Bell, Call};
 use super::outbox::Outbox;
-use super::runner::Bell;
 use super::status::Status;
 use crate::model::Text;
 use crate::mqtt::{Broker, Lost, Outlet};
@@ -21,6 +22,7 @@ pub struct Courier {
     pub gateway: Text,
     pub broker: Arc<Broker>,
     pub outbox: Arc<Outbox>,
+    pub answers: Arc<Answers>,
     pub status: watch::Receiver<Status>,
     pub runner: Arc<Bell>,
     /// Becomes true when the pipeline has made its last output.
@@ -49,7 +51,8 @@ impl Courier {
                 _ = self.finished.wait_for(|finished| *finished) => return Ok(()),
             };
             // The broker may have started afresh, without its retained messages.
-            self.runner.ask_for_retained();
+            self.runner.call(Call::Retained);
+            self.answers.repeat();
             match self.deliver(&mut outlet).await {
                 Ok(()) => break outlet.close().await,
                 Err(Interruption::Lost) => drop(outlet),
@@ -70,9 +73,14 @@ impl Courier {
             }
             // Read first, so that an empty outbox is then known to stay empty.
             let finished = *self.finished.borrow_and_update();
+            let answers = self.answers.take();
+            outlet.send(&answers).await?;
             if let Some(batch) = self.outbox.next().map_err(Interruption::Unreadable)? {
                 outlet.send(&batch.messages).await?;
                 self.outbox.acknowledge(batch);
+                continue;
+            }
+            if !answers.is_empty() {
                 continue;
             }
             if finished {
@@ -81,6 +89,7 @@ impl Courier {
             }
             tokio::select! {
                 () = self.outbox.changed() => {}
+                () = self.answers.changed() => {}
                 () = sleep_until(status_due) => {}
                 Ok(()) = self.status.changed() => status_due = Instant::now(),
                 Ok(()) = self.finished.changed() => {}

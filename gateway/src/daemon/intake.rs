@@ -8,13 +8,16 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, Sleep};
 use tracing::{info, warn};
 
+use super::answers::Asker;
+use super::bell::Bell;
+use super::clerk::{Asked, Clerk, Docket, Submission};
 use super::clock::{Clock, WallClock};
-use super::runner::Bell;
 use super::status::Status;
 use crate::config::SyncPolicy;
-use crate::model::{Record, Revision, Time};
-use crate::mqtt::{Input, Receipt};
+use crate::model::{Message, Record, Revision, Time, WarmUp};
+use crate::mqtt::{Incoming, Input, Receipt};
 use crate::store::Journal;
+use crate::store::ledger::Request;
 
 /// The most messages that wait in memory, and that go into one write.
 pub const BATCH: usize = 256;
@@ -22,7 +25,29 @@ pub const BATCH: usize = 256;
 /// A timer does not run while the system is suspended, so wall time is looked at this often.
 const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 
+/// What the gateway's own parts ask of the intake.
+pub enum Errand {
+    /// Take a request from a command on this machine.
+    Ask(Asked),
+    /// Journal a command.
+    Submit(Submission),
+    /// Put a configuration in force.
+    Configure(Change),
+}
+
+/// A configuration that is to come into force.
+pub struct Change {
+    pub revision: Box<Revision>,
+    pub warm_up: Option<Box<WarmUp>>,
+    pub max_ahead: crate::model::Duration,
+}
+
 pub struct Intake {
+    /// What the gateway's own topics start with.
+    pub prefix: String,
+    pub clerk: Clerk,
+    pub docket: Docket,
+    pub errands: mpsc::UnboundedReceiver<Errand>,
     pub journal: Journal,
     pub sync: SyncPolicy,
     pub wall: WallClock,
@@ -44,10 +69,14 @@ impl Intake {
     }
 
     /// Puts a configuration in force, after all that the journal has.
-    pub fn configure(&mut self, revision: Revision) -> anyhow::Result<()> {
+    pub fn configure(&mut self, change: Change) -> anyhow::Result<()> {
+        let Change { revision, warm_up, max_ahead } = change;
+        self.clock.set_max_ahead(max_ahead);
         let at = self.clock.stamp(self.wall.now());
-        self.journal.append(&Record::Configure { at, revision })?;
-        Ok(self.journal.flush()?)
+        self.journal.append(&Record::Configure { at, revision, warm_up })?;
+        self.journal.flush()?;
+        self.runner.ring();
+        Ok(())
     }
 
     /// Runs until it is told to stop, and then stores what it has already taken.
@@ -65,6 +94,7 @@ impl Intake {
             tokio::select! {
                 biased;
                 _ = &mut stop => break,
+                Some(errand) = self.errands.recv() => self.run_errand(errand)?,
                 1.. = inputs.recv_many(&mut batch, BATCH) => {}
                 () = &mut alarm.sleep, if alarm.due.is_some() => alarm.due = None,
                 Ok(()) = self.deadline.changed() => continue,
@@ -101,6 +131,20 @@ impl Intake {
                     self.journal.append(&arrival.into_record(self.clock.stamp(wall)))?;
                     receipts.push(receipt);
                 }
+                Input::Request(message, receipt) => {
+                    let Incoming { topic, payload, retention, response } = *message;
+                    let request =
+                        Request { levels: topic[self.prefix.len()..].to_owned(), payload };
+                    let asked = Asked { request, retention, asker: Asker::Mqtt(response), receipt };
+                    if let Some(command) = self.clerk.take(asked) {
+                        receipts.push(self.submit(command, wall)?);
+                    }
+                }
+                Input::Resubscribed(refused) => {
+                    self.status.send_if_modified(|status| {
+                        std::mem::replace(&mut status.refused, refused) != status.refused
+                    });
+                }
                 Input::Subscribed { resumed, refused } => {
                     self.clock.subscribed(resumed, wall);
                     self.status.send_modify(|status| status.refused = refused);
@@ -109,6 +153,24 @@ impl Intake {
             }
         }
         Ok(receipts)
+    }
+
+    fn run_errand(&mut self, errand: Errand) -> anyhow::Result<()> {
+        let command = match errand {
+            Errand::Configure(change) => return self.configure(change),
+            Errand::Ask(asked) => self.clerk.take(asked),
+            Errand::Submit(command) => Some(command),
+        };
+        let wall = self.wall.now();
+        command.map(|command| self.submit(command, wall)).transpose().map(drop)
+    }
+
+    fn submit(&mut self, command: Submission, wall: Time) -> anyhow::Result<Receipt> {
+        let Submission { request: Request { levels, payload }, receipt, outcome } = command;
+        let (received, topic) = (self.clock.stamp(wall), format!("{}{levels}", self.prefix).into());
+        let message = Message { received, topic, payload, retained: false };
+        self.docket.add(self.journal.append(&Record::Message(message))?, outcome);
+        Ok(receipt)
     }
 
     fn report(&self) {

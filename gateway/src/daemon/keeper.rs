@@ -11,7 +11,7 @@ use tracing::warn;
 
 use super::outbox::Outbox;
 use crate::config::SyncPolicy;
-use crate::model::{Output, RecordId};
+use crate::model::{Alert, AlertChange, Output, RecordId, Text};
 use crate::store::{History, JournalHandle, OutboxId, Outgoing};
 
 /// Each commit costs syncs and several pages, and what is not committed is made again after a crash.
@@ -26,6 +26,34 @@ pub enum Order {
     Keep { outputs: Vec<Output>, messages: Vec<Outgoing>, position: RecordId },
     /// Commit now, and say when it is done.
     Commit(oneshot::Sender<()>),
+    /// An alert that has cleared is now this.
+    Amend(Box<Alert>),
+    /// The site's time zone is now this.
+    Timezone(Text),
+}
+
+/// The way to the keeper for tasks, which must not block.
+#[derive(Clone)]
+pub struct Orders(pub SyncSender<Order>);
+
+impl Orders {
+    /// Ends once all outputs so far are committed, or the history has failed.
+    pub async fn commit(&self) {
+        let (done, committed) = oneshot::channel();
+        self.send(Order::Commit(done)).await;
+        let _ = committed.await;
+    }
+
+    /// Ends once the history has the alert as it is given.
+    pub async fn amend(&self, alert: Alert) {
+        self.send(Order::Amend(alert.into())).await;
+        self.commit().await;
+    }
+
+    async fn send(&self, order: Order) {
+        let keeper = self.0.clone();
+        let _ = tokio::task::spawn_blocking(move || drop(keeper.send(order))).await;
+    }
 }
 
 pub struct Keeper {
@@ -91,6 +119,11 @@ impl Keeper {
                 }
                 self.position = position;
             }
+            Order::Amend(alert) => {
+                let change = AlertChange { alert: *alert, event: None, causes: [].into() };
+                self.history.add(Output::Alert(change.into()));
+            }
+            Order::Timezone(name) => self.history.set_timezone(&name),
             Order::Commit(done) => {
                 self.commit()?;
                 // Whoever asked may have given up.

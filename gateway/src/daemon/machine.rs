@@ -1,51 +1,71 @@
 //! The pipeline under the configuration that the journal last put in force.
 
-use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use tracing::error;
 
+use super::builder::{Builder, Built};
+use super::understudy::Understudy;
 use crate::config::Config;
-use crate::model::{Output, Record, RecordId, Revision, Text, Time};
+use crate::model::{Output, Record, RecordId, Revision, Text, Time, WarmUp};
 use crate::mqtt::Interest;
-use crate::pipeline::{Components, Pipeline, Program};
-use crate::sandbox::Sandbox;
-use crate::store::Folder;
+use crate::pipeline::{Pipeline, Predecessor};
+use crate::store::JournalHandle;
+
+/// A change that was made ready elsewhere, so that its record holds up nothing.
+pub struct Prepared {
+    pub built: Built,
+    pub understudy: Option<Understudy>,
+    /// Gets the rules that start afresh, once it is in force.
+    pub done: mpsc::Sender<Vec<Text>>,
+}
+
+/// Where a prepared change waits for its record.
+#[derive(Clone, Default)]
+pub struct Hatch(Arc<Mutex<Option<Prepared>>>);
+
+impl Hatch {
+    pub fn put(&self, prepared: Prepared) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(prepared);
+    }
+
+    fn take(&self, revision: &Revision) -> Option<Prepared> {
+        let mut waiting = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        waiting.take_if(|prepared| prepared.built.revision == *revision)
+    }
+}
+
+/// A revision, running.
+pub struct Running {
+    pub revision: Revision,
+    pub config: Config,
+    pub pipeline: Pipeline,
+    pub as_predecessor: Predecessor,
+}
 
 pub struct Machine {
-    folder: Folder,
-    sandbox: Sandbox,
-    /// The configuration in the files, which was checked before the folder was opened.
-    prepared: Option<(Revision, Program)>,
-    running: Option<(Revision, Pipeline)>,
+    builder: Arc<Builder>,
+    hatch: Hatch,
+    journal: JournalHandle,
+    pub running: Option<Running>,
     /// The topics that configurations so far have asked for.
     interest: Option<Interest>,
-    /// The rules that the last change of configuration started afresh.
-    pub afresh: Vec<Text>,
+}
+
+/// Whoever waits for a change that will not come into force any more is let go.
+impl Drop for Machine {
+    fn drop(&mut self) {
+        self.hatch.0.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
 }
 
 impl Machine {
-    pub fn new(folder: Folder, sandbox: Sandbox, prepared: (Revision, Program)) -> Self {
-        Self {
-            folder,
-            sandbox,
-            prepared: Some(prepared),
-            running: None,
-            interest: None,
-            afresh: Vec::new(),
-        }
-    }
-
-    pub fn sandbox(&self) -> &Sandbox {
-        &self.sandbox
+    pub fn new(builder: Arc<Builder>, hatch: Hatch, journal: JournalHandle) -> Self {
+        Self { builder, hatch, journal, running: None, interest: None }
     }
 
     pub fn pipeline(&self) -> Option<&Pipeline> {
-        self.running.as_ref().map(|(_, pipeline)| pipeline)
-    }
-
-    pub fn revision(&self) -> Option<&Revision> {
-        self.running.as_ref().map(|(revision, _)| revision)
+        self.running.as_ref().map(|running| &running.pipeline)
     }
 
     /// An interest that knows what earlier runs have subscribed to.
@@ -58,48 +78,56 @@ impl Machine {
 
     pub fn push(&mut self, id: RecordId, record: Record) {
         match (record, &mut self.running) {
-            (Record::Configure { at, revision }, _) => {
+            (Record::Configure { at, revision, warm_up }, _) => {
                 // Refusing to start would leave the site without any alarm at all.
-                if let Err(cause) = self.configure(at, revision) {
+                if let Err(cause) = self.configure(id, at, *revision, warm_up.as_deref()) {
                     error!(
                         "the configuration of {at} cannot be run again, so what its rules were \
                          waiting for is lost: {cause:#}"
                     );
                 }
             }
-            (record, Some((_, pipeline))) => pipeline.push(id, &record),
+            (record, Some(running)) => running.pipeline.push(id, &record),
             (_, None) => {}
         }
     }
 
     pub fn drain(&mut self) -> Vec<Output> {
-        self.running.as_mut().map(|(_, pipeline)| pipeline.drain()).unwrap_or_default()
+        self.running.as_mut().map(|running| running.pipeline.drain()).unwrap_or_default()
     }
 
-    fn configure(&mut self, at: Time, revision: Revision) -> anyhow::Result<()> {
-        let mut config = Config::parse(&revision.documents)?;
-        config.gateway = revision.gateway.clone();
+    fn configure(
+        &mut self,
+        record: RecordId,
+        at: Time,
+        revision: Revision,
+        warm_up: Option<&WarmUp>,
+    ) -> anyhow::Result<()> {
+        let (built, understudy, done) = match self.hatch.take(&revision) {
+            Some(Prepared { built, understudy, done }) => (built, understudy, Some(done)),
+            None => (self.builder.rebuild(revision)?, None, None),
+        };
+        let warming = warm_up.map(|warm_up| -> anyhow::Result<_> {
+            let start = || Understudy::start(&self.builder, &built, warm_up, &self.journal);
+            let mut understudy = understudy.map_or_else(start, Ok)?;
+            understudy.run_to(record)?;
+            Ok(understudy.warming)
+        });
+        let warming =
+            warming.and_then(|it| it.inspect_err(|cause| error!("no warm-up: {cause:#}")).ok());
+        let Built { revision, config, program } = built;
+        let as_predecessor = program.as_predecessor();
+        self.builder.forget_others(&revision);
         self.interest = Some(self.with_history(Interest::of(&config)));
-        let program = match self.prepared.take_if(|(prepared, _)| *prepared == revision) {
-            Some((_, program)) => program,
-            None => Program::check(config, &self.components(&revision)?, &self.sandbox)?,
-        };
-        let pipeline = match self.running.take() {
-            Some((_, mut pipeline)) => {
-                self.afresh = pipeline.configure(at, program);
-                pipeline
+        let (pipeline, afresh) = match self.running.take() {
+            Some(Running { mut pipeline, .. }) => {
+                let afresh = pipeline.configure(at, program, warming);
+                (pipeline, afresh)
             }
-            None => Pipeline::new(program, Some(at)),
+            None => (Pipeline::new(program, Some(at)), Vec::new()),
         };
-        self.running = Some((revision, pipeline));
+        self.running = Some(Running { revision, config, pipeline, as_predecessor });
+        done.map(|done| done.send(afresh));
         Ok(())
-    }
-
-    fn components(&self, revision: &Revision) -> anyhow::Result<Components> {
-        let mut components = BTreeMap::new();
-        for (name, digest) in &revision.plugins {
-            components.insert(name.clone(), Cow::Owned(self.folder.component(*digest)?));
-        }
-        Ok(Components(components))
     }
 }

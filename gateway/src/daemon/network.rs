@@ -1,22 +1,24 @@
 //! The thread on which everything waits that has a socket or a timer: the broker, the intake, the
 //! courier and the control socket.
 
+use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::mpsc::SyncSender;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::{JoinHandle, spawn_blocking};
+use tokio::task::JoinHandle;
 use tokio::time::timeout;
 
+use super::answers::{Asker, Verdict};
+use super::bell::{Bell, Call};
+use super::clerk::{Asked, Follower};
 use super::control;
 use super::courier::Courier;
-use super::intake::{self, Intake};
-use super::keeper::Order;
-use super::runner::Bell;
-use crate::mqtt::Interest;
-use crate::store::Queries;
+use super::intake::{self, Errand, Intake};
+use super::snapshot::Snapshot;
+use crate::mqtt::{Changes, Interest, Receipt, Retention};
+use crate::store::ledger::Request;
 
 /// How long a stopping gateway waits for its broker. What is left stays in the outbox.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -26,8 +28,9 @@ pub struct Network {
     pub intake: Intake,
     pub courier: Courier,
     pub control: control::Server,
-    pub queries: Queries,
-    pub keeper: SyncSender<Order>,
+    pub changes: Changes,
+    /// The porter's task.
+    pub porter: Pin<Box<dyn Future<Output = anyhow::Result<()>> + Send>>,
 }
 
 /// Stops the runner when it goes out of scope, even in a panic.
@@ -43,30 +46,37 @@ impl Network {
     /// Runs until `stop` or a failure. Then the parts end in the order in which a message passes
     /// them, so that each finishes what the one before it left.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> anyhow::Result<()> {
-        let Self { interest, intake, courier, control, queries, keeper } = self;
+        let Self { interest, intake, courier, control, changes, porter } = self;
+        let follower = intake.clerk.follower.clone();
         let runner = StopOnDrop(intake.runner.clone());
         let (broker, mut finished) = (courier.broker.clone(), courier.finished.clone());
         let (sender, inputs) = mpsc::channel(intake::BATCH);
         // A task that ends drops its sender, and one that ends early stops the others.
         let (courier_alive, courier_ended) = oneshot::channel::<()>();
+        let (porter_alive, porter_ended) = oneshot::channel::<()>();
         let mut runner_ended = finished.clone();
         let stop = async move {
             tokio::select! {
                 () = stop => {}
                 _ = courier_ended => {}
+                _ = porter_ended => {}
                 _ = runner_ended.changed() => {}
             }
         };
 
         let intake = tokio::spawn(intake.run(inputs, stop));
-        let receiver = tokio::spawn(async move { broker.receive(interest, sender).await });
+        let receiver = tokio::spawn(async move { broker.receive(interest, changes, sender).await });
         let courier = tokio::spawn(async move {
             let _alive = courier_alive;
             courier.run().await
         });
-        tokio::spawn(control.serve(queries, move || commit(keeper.clone())));
+        let porter = tokio::spawn(async move {
+            let _alive = porter_alive;
+            porter.await
+        });
+        tokio::spawn(control.serve(follower.queries.clone(), follower));
 
-        let taken = outcome(intake).await;
+        let taken = outcome(intake).await.and(outcome(porter).await);
         drop(runner);
         let _ = finished.wait_for(|finished| *finished).await;
         let farewells = timeout(PATIENCE, async { tokio::join!(outcome(courier), receiver).0 });
@@ -78,9 +88,22 @@ async fn outcome(task: JoinHandle<anyhow::Result<()>>) -> anyhow::Result<()> {
     task.await.map_err(|failure| anyhow!(failure))?
 }
 
-/// Ends once all outputs so far are committed, or the history has failed.
-async fn commit(keeper: SyncSender<Order>) {
-    let (done, committed) = oneshot::channel();
-    spawn_blocking(move || drop(keeper.send(Order::Commit(done))));
-    let _ = committed.await;
+impl control::Host for Follower {
+    async fn commit(&self) {
+        self.keeper.commit().await;
+    }
+
+    async fn snapshot(&self) -> Option<Snapshot> {
+        let (asker, answered) = oneshot::channel();
+        self.runner.call(Call::Snapshot(asker));
+        answered.await.ok()?
+    }
+
+    async fn change(&self, request: Request) -> Option<Verdict> {
+        let (answer, answered) = oneshot::channel();
+        let (retention, asker) = (Retention::Live, Asker::Local(answer));
+        let asked = Asked { request, retention, asker, receipt: Receipt::UNWANTED };
+        self.errands.send(Errand::Ask(asked)).ok()?;
+        answered.await.ok()
+    }
 }

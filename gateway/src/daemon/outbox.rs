@@ -130,7 +130,12 @@ fn size(message: &Outgoing) -> usize {
 
 fn publication(message: &Outgoing) -> Publication {
     let Outgoing { topic, payload, retain, .. } = message;
-    Publication { topic: topic.to_string(), payload: payload.clone(), retain: *retain }
+    Publication {
+        topic: topic.to_string(),
+        payload: payload.clone(),
+        retain: *retain,
+        correlation: None,
+    }
 }
 
 #[cfg(test)]

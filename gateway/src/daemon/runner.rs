@@ -2,9 +2,8 @@
 //! the same loop, so both give the same outputs.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::SyncSender;
-use std::thread::{self, Thread};
+use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
@@ -12,13 +11,16 @@ use tokio::sync::watch;
 use tracing::error;
 
 use super::announcer::Announcer;
+use super::bell::{Bell, Call};
+use super::clerk::Docket;
 use super::clock::system_time;
 use super::keeper::Order;
-use super::machine::Machine;
+use super::machine::{Machine, Running};
 use super::outbox::Outbox;
 use super::own_alerts::OwnAlerts;
+use super::snapshot::Snapshot;
 use super::status::Status;
-use crate::model::{Alert, Notice, Output, RecordId, Time};
+use crate::model::{Output, RecordId, Text, Time};
 use crate::store::{JournalError, JournalHandle, JournalReader};
 
 /// The bytes of journal between two drains. Some hundreds of messages spread the cost of a call
@@ -28,35 +30,6 @@ const STEP: u64 = 128 << 10;
 const REST: Duration = Duration::from_millis(1);
 /// With more bytes than this unread, the gateway says that it is catching up.
 const BEHIND: u64 = 8 << 20;
-
-/// How other threads call the runner.
-pub struct Bell {
-    thread: Thread,
-    retained_wanted: AtomicBool,
-    stopping: AtomicBool,
-}
-
-impl Bell {
-    /// The bell of a runner on this thread.
-    pub fn here() -> Self {
-        Self { thread: thread::current(), retained_wanted: false.into(), stopping: false.into() }
-    }
-
-    /// The journal has grown.
-    pub fn ring(&self) {
-        self.thread.unpark();
-    }
-
-    pub fn ask_for_retained(&self) {
-        self.retained_wanted.store(true, Ordering::Release);
-        self.ring();
-    }
-
-    pub fn stop(&self) {
-        self.stopping.store(true, Ordering::Release);
-        self.ring();
-    }
-}
 
 /// How much the journal had for a step.
 #[derive(PartialEq)]
@@ -76,6 +49,11 @@ pub struct Runner {
     pub own_alerts: OwnAlerts,
     pub keeper: SyncSender<Order>,
     pub outbox: Arc<Outbox>,
+    pub docket: Docket,
+    /// Those of other threads, which go out with the next step.
+    pub notices: Vec<Output>,
+    /// The time zone that the history has.
+    pub timezone: Text,
     pub deadline: watch::Sender<Option<Time>>,
     pub status: watch::Sender<Status>,
 }
@@ -90,9 +68,13 @@ impl Runner {
     /// Follows the journal until it is told to stop. What it has not read by then, the next start does.
     pub fn follow(&mut self, bell: &Bell) -> anyhow::Result<()> {
         loop {
-            let stopping = bell.stopping.load(Ordering::Acquire);
-            if bell.retained_wanted.swap(false, Ordering::AcqRel) {
-                self.repeat_retained();
+            let stopping = bell.is_stopping();
+            for call in bell.calls() {
+                match call {
+                    Call::Retained => self.repeat_retained(),
+                    Call::Notice(notice) => self.notices.push(Output::Notice(notice)),
+                    Call::Snapshot(asker) => drop(asker.send(self.snapshot())),
+                }
             }
             match (self.step()?, self.longest_rest()) {
                 _ if stopping => return Ok(()),
@@ -102,6 +84,12 @@ impl Runner {
                 (Step::Short, _) => thread::sleep(REST),
             }
         }
+    }
+
+    /// The gateway as of the last step.
+    pub fn snapshot(&mut self) -> Option<Snapshot> {
+        let status = self.status.borrow().clone();
+        self.machine.running.as_mut().map(|running| Snapshot::of(running, &status))
     }
 
     /// How long it may be until there is something to do without a record.
@@ -150,20 +138,10 @@ impl Runner {
     }
 
     fn with_own_alerts(&mut self, mut outputs: Vec<Output>) -> Vec<Output> {
-        let now = system_time();
-        let raised = outputs.iter().filter_map(|output| match output {
-            Output::Notice(notice) => self.own_alerts.notice(notice, now),
-            _ => None,
-        });
-        outputs.extend(raised.collect::<Vec<_>>());
-        let still_off = |alert: &Alert| {
-            alert.rule == Notice::OFF
-                && self
-                    .machine
-                    .pipeline()
-                    .is_some_and(|pipeline| pipeline.is_off(&alert.key.to_string()))
-        };
-        outputs.extend(self.own_alerts.expire(now, still_off));
+        outputs.append(&mut self.notices);
+        if let Some(pipeline) = self.machine.pipeline() {
+            self.own_alerts.follow(&mut outputs, pipeline, system_time());
+        }
         outputs
     }
 
@@ -176,14 +154,30 @@ impl Runner {
         }
         // The history first: whoever sees an alert may at once ask to have it explained.
         let position = self.reader.position();
-        let order = Order::Keep { outputs, messages: messages.clone(), position };
-        self.keeper.send(order).map_err(|_| anyhow!("the history takes no more outputs"))?;
+        let obeyed = outputs.iter().filter_map(|output| match output {
+            Output::Obeyed(obeyed) => Some((**obeyed).clone()),
+            _ => None,
+        });
+        let obeyed: Vec<_> = obeyed.collect();
+        let timezone = self.machine.pipeline().map(|pipeline| &pipeline.site().timezone_name);
+        if let Some(timezone) = timezone.filter(|timezone| **timezone != self.timezone) {
+            self.timezone = timezone.clone();
+            self.order(Order::Timezone(timezone.clone()))?;
+        }
+        self.order(Order::Keep { outputs, messages: messages.clone(), position })?;
         self.outbox.extend(messages);
+        obeyed.into_iter().for_each(|obeyed| self.docket.close(obeyed));
         Ok(())
     }
 
+    fn order(&self, order: Order) -> anyhow::Result<()> {
+        self.keeper.send(order).map_err(|_| anyhow!("the history takes no more outputs"))
+    }
+
     fn report(&self) {
-        let Some(pipeline) = self.machine.pipeline() else { return };
+        let Some(Running { pipeline, config, revision, .. }) = &self.machine.running else {
+            return;
+        };
         let next = pipeline.next_deadline();
         self.deadline.send_if_modified(|deadline| std::mem::replace(deadline, next) != next);
         let unread = self.journal.end().0.saturating_sub(self.reader.position().0);
@@ -191,6 +185,8 @@ impl Runner {
         self.status.send_if_modified(|status| {
             status.counts = pipeline.counts();
             status.watermark = pipeline.watermark();
+            status.longest_wait = config.stability.longest_wait();
+            status.revision = revision.number;
             status.behind = unread > BEHIND;
             false
         });

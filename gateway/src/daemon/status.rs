@@ -20,19 +20,24 @@ pub struct Status {
     pub counts: Counts,
     /// As of the pipeline's last record.
     pub watermark: Time,
-    pub window: Duration,
+    pub longest_wait: Duration,
+    pub revision: u64,
 }
 
 impl Status {
-    pub fn running(&self, gateway: &str) -> Publication {
+    /// The state of a gateway that runs, and its watermark.
+    pub fn state(&self) -> (&'static str, Time) {
         match (self.refused.is_empty(), self.hearing && !self.behind) {
-            (false, _) => self.stopped(gateway),
-            (true, false) => self.message(gateway, "catching_up", self.watermark),
+            (false, _) => ("offline", self.watermark),
+            (true, false) => ("catching_up", self.watermark),
             // In silence no record tells the pipeline that time passes.
-            (true, true) => {
-                self.message(gateway, "online", self.watermark.max(system_time() - self.window))
-            }
+            (true, true) => ("online", self.watermark.max(system_time() - self.longest_wait)),
         }
+    }
+
+    pub fn running(&self, gateway: &str) -> Publication {
+        let (state, watermark) = self.state();
+        self.message(gateway, state, watermark)
     }
 
     pub fn stopped(&self, gateway: &str) -> Publication {
@@ -48,6 +53,7 @@ impl Status {
         let mut status = json!({
             "state": state,
             "version": VERSION,
+            "revision": self.revision,
             "watermark": watermark,
             "counts": self.counts,
         });
@@ -60,5 +66,5 @@ impl Status {
 
 fn publication(gateway: &str, status: &serde_json::Value) -> Publication {
     let topic = format!("{}status", topic::prefix(gateway));
-    Publication { topic, payload: status.to_string().into(), retain: true }
+    Publication { topic, payload: status.to_string().into(), retain: true, correlation: None }
 }

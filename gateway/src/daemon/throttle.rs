@@ -42,6 +42,26 @@ impl<T> Throttle<T> {
     }
 }
 
+/// How many lines of one kind the log shows in a minute.
+const LOGGED_PER_MINUTE: usize = 30;
+
+/// Keeps one kind of line from flooding the log.
+pub struct LogLimit(Throttle<()>);
+
+impl LogLimit {
+    pub fn new() -> Self {
+        Self(Throttle::new(LOGGED_PER_MINUTE, Duration::from_secs(60)))
+    }
+
+    /// If a line may be written, what to add to it about those that were not.
+    pub fn admit(&mut self, now: Instant) -> Option<String> {
+        self.0.offer((), now).map(|((), left_out)| match left_out {
+            0 => String::new(),
+            _ => format!(" (and {left_out} before it that are not in the log)"),
+        })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,8 +3,8 @@
 
 use super::guard::{Guarded, UNSAVED};
 use super::slice::Slice;
-use crate::model::plugin::{Fault, PatternNeeds, Progress, Report};
-use crate::model::{Batch, Duration, Entry, EntryKind, StreamPlace, Text, Time};
+use crate::model::plugin::{Fault, PatternNeeds, Pending, Progress, Report};
+use crate::model::{Batch, Duration, Entry, EntryKind, Key, StreamPlace, Text, Time};
 
 /// How often a plugin may stop early without having moved on. Stopping for every thousand
 /// reports, it gets through all the keys that a rule may hold in far fewer calls.
@@ -67,15 +67,24 @@ impl Caller {
         self.plugin.is_none() && self.name == name
     }
 
-    /// Takes over the state of the rule that this one replaces, if the plugin can read it.
-    pub fn succeed(&mut self, old: &mut Self) -> bool {
-        let kept = self
-            .plugin
-            .as_mut()
-            .zip(old.plugin.as_mut())
-            .is_some_and(|(new, old)| new.succeed(old));
-        self.deadline = old.deadline.filter(|_| kept);
+    pub fn is_running(&self) -> bool {
+        self.plugin.is_some()
+    }
+
+    /// Takes over the state of the rule that this one replaces, if the plugin can read it. The
+    /// instance of an `identical` one is taken as it is.
+    pub fn succeed(&mut self, old: &mut Self, identical: bool) -> bool {
+        let plugins = self.plugin.as_mut().zip(old.plugin.as_mut());
+        let kept = plugins.is_some_and(|(new, old)| new.succeed(old, identical));
+        if kept {
+            (self.deadline, self.batch_len) = (old.deadline, old.batch_len);
+        }
         kept
+    }
+
+    /// What it is waiting for, as far as its plugin says.
+    pub fn waiting(&mut self, key: Option<&Key>, limit: u32) -> Vec<Pending> {
+        self.plugin.as_mut().and_then(|plugin| plugin.waiting(key, limit)).unwrap_or_default()
     }
 
     /// Gives the plugin a batch whose first input has the index `first`.

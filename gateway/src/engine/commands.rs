@@ -38,11 +38,6 @@ impl Engine {
         self.shared.silences.at(self.now())
     }
 
-    /// Whether a silence in force covers an alert of this rule, zone and subject.
-    pub fn is_silenced(&self, rule: &str, zone: Option<&str>, subject: Option<&str>) -> bool {
-        self.shared.silences.covering(rule, zone, subject, self.now(), &self.shared.site).is_some()
-    }
-
     /// The time at which a command or a change of configuration takes its place.
     pub(super) fn now(&self) -> Time {
         self.through + Duration::TICK

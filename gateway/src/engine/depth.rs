@@ -8,7 +8,7 @@ use weir_expr::TypePattern;
 use crate::model::Text;
 
 /// The types that a rule makes and reads. A context counts as the type `context.NAME`.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Links {
     pub makes: Vec<Text>,
     pub reads: Vec<TypePattern>,
@@ -45,7 +45,7 @@ pub fn depths(rules: &[Links]) -> Result<Vec<usize>, Vec<usize>> {
 
 /// What feeds each node. The rules come first and then a node for each type, so that many rules
 /// that read what many make need no edge for each pair.
-fn feeders(rules: &[Links]) -> Vec<Vec<usize>> {
+pub fn feeders(rules: &[Links]) -> Vec<Vec<usize>> {
     let mut feeders: Vec<_> = rules.iter().map(|links| links.unless.clone()).collect();
     let mut types = BTreeMap::<&str, usize>::new();
     for (rule, links) in rules.iter().enumerate() {

@@ -6,16 +6,20 @@ use weir_expr::{Dialect, Field};
 
 use super::guard::{Guarded, UNSAVED};
 use super::listener::Listener;
+use super::rule::Ground;
 use super::slice::{Flowing, Slice};
 use crate::config::{self, Checked};
 use crate::model::plugin::{Fault, FilterNeeds, Starter, Verdict, Verdicts, Wanted};
-use crate::model::{Batch, Event, Map, Notice, Position, Reminder, Text, Value, is_reserved};
+use crate::model::{
+    Batch, Digest, Event, Map, Notice, Position, Reminder, Text, Value, is_reserved,
+};
 
 /// A running filter.
 pub struct Filter {
     /// As in `filters.quiet`.
     name: Text,
     written: Map,
+    component: Digest,
     listener: Listener,
     /// None once it is switched off.
     plugin: Option<Guarded<FilterNeeds, Verdicts>>,
@@ -27,6 +31,7 @@ impl Filter {
     pub fn start(
         config::Filter { name, uses }: config::Filter,
         starter: Starter<FilterNeeds, Verdicts>,
+        component: Digest,
     ) -> Checked<Self> {
         let (plugin, needs) = Guarded::start(starter, &uses)?;
         let on = [Wanted { text: None, even_late: false }];
@@ -41,6 +46,7 @@ impl Filter {
                 Dialect::INPUT,
             )?,
             written: uses.written,
+            component,
             plugin: Some(plugin),
             evictions: Reminder::default(),
         })
@@ -52,11 +58,12 @@ impl Filter {
     }
 
     /// Takes over the state of the same filter in an earlier configuration.
-    pub(super) fn succeed(&mut self, old: &mut [Self]) {
+    pub(super) fn succeed(&mut self, old: &mut [Self], ground: Ground) {
         let old = old.iter_mut().find(|old| old.name == self.name && old.written == self.written);
-        if let Some((new, old)) = self.plugin.as_mut().zip(old.and_then(|old| old.plugin.as_mut()))
+        if let (Some(new), Some(Self { plugin: Some(old), component, .. })) =
+            (&mut self.plugin, old)
         {
-            new.succeed(old);
+            new.succeed(old, ground.setup && self.component == *component);
         }
     }
 

@@ -5,8 +5,8 @@
 
 use super::slice::Slice;
 use crate::config::{Checked, PluginUse};
-use crate::model::plugin::{Fault, Running, SavedState, StartError, Starter};
-use crate::model::{Batch, ContextReader, Notice, Text, Time, Value};
+use crate::model::plugin::{Fault, Pending, Running, SavedState, StartError, Starter};
+use crate::model::{Batch, ContextReader, Key, Notice, Text, Time, Value};
 
 /// The state is saved again when the batches since take this many times its size, so that saving
 /// costs a small part of what feeding does.
@@ -108,8 +108,18 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
         self.unsaved && self.running.is_none()
     }
 
-    /// Takes over the state of another instance, if this plugin can read it.
-    pub fn succeed(&mut self, old: &mut Self) -> bool {
+    /// What it is waiting for, if it can say.
+    pub fn waiting(&mut self, key: Option<&Key>, limit: u32) -> Option<Vec<Pending>> {
+        self.with_running(|running| running.waiting(key, limit)).ok()?
+    }
+
+    /// Takes over the state of another instance, if this plugin can read it. If that is of an
+    /// `identical` plugin and setup, the instance itself goes on, which costs nothing.
+    pub fn succeed(&mut self, old: &mut Self, identical: bool) -> bool {
+        if identical {
+            std::mem::swap(self, old);
+            return true;
+        }
         let Ok(saved) = old.with_running(|running| running.save()) else { return false };
         let Ok(running) = (self.starter)(Some(&saved)) else { return false };
         self.running = Some(running);

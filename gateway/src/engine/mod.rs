@@ -12,6 +12,7 @@ mod guard;
 mod ids;
 mod index;
 mod listener;
+mod outline;
 mod reporter;
 mod rule;
 mod rules;
@@ -20,17 +21,21 @@ mod slice;
 mod template_scope;
 mod window;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use filter::Filter;
+pub use outline::Outline;
+use rule::Ground;
 pub use rule::Started;
 use rules::Rules;
 use slice::{Flowing, Shared, Slice, Timing};
-pub use window::*;
+pub use window::{Window, is_backlog};
 
 use crate::config::{Checked, ConfigError, SiteModel};
-use crate::model::{Alert, Duration, Event, Input, Output, StreamPlace, Text, Time, topic};
+use crate::model::{
+    Alert, Duration, Event, Input, Key, Output, Setting, StreamPlace, Text, Time, Value, topic,
+};
 
 /// The filters and rules of a configuration, running.
 pub struct Engine {
@@ -91,18 +96,50 @@ impl Engine {
         }
     }
 
+    /// Makes it one that warms these rules up, and gives its contexts their values at the start.
+    pub fn rehearse<'a>(
+        &mut self,
+        rules: &[Text],
+        contexts: impl Iterator<Item = (&'a Text, Value, Value)>,
+    ) {
+        let rules: BTreeSet<_> = rules.iter().collect();
+        for rule in self.rules.list.iter_mut().filter(|rule| rules.contains(rule.name())) {
+            rule.rehearsal = Some(Box::default());
+        }
+        let place = StreamPlace { time: Time::MIN, rank: 0, order: 0 };
+        for (name, key, value) in contexts {
+            let setting = Setting { rule: Text::default(), place, evidence: place.time };
+            Arc::make_mut(&mut self.shared.contexts).set(
+                name,
+                &Key::new(&key),
+                value,
+                setting,
+                true,
+            );
+        }
+    }
+
     /// Takes over from the engine of an earlier configuration. A rule that is not touched keeps its
-    /// state, and an alert that nothing could clear any more is cleared. Returns the rules that
-    /// start afresh.
-    pub fn succeed(&mut self, mut old: Self, outputs: &mut Vec<Output>) -> Vec<Text> {
-        let site_changed = self.shared.site != old.shared.site;
-        self.filters.iter_mut().for_each(|filter| filter.succeed(&mut old.filters));
-        let mut by_name: BTreeMap<_, _> =
-            old.rules.list.into_iter().map(|rule| (rule.reporter.name.clone(), rule)).collect();
+    /// state, a changed one gets that of its twin in the `warmed` engine, and an alert that nothing
+    /// could clear any more is cleared. Returns the rules that start afresh.
+    pub fn succeed(
+        &mut self,
+        mut old: Self,
+        warmed: Option<Self>,
+        outputs: &mut Vec<Output>,
+    ) -> Vec<Text> {
+        let (site, now) = (self.shared.site == old.shared.site, old.now());
+        let ground = Ground { site, setup: site && self.late_span == old.late_span };
+        self.filters.iter_mut().for_each(|filter| filter.succeed(&mut old.filters, ground));
+        let named = |rule: rule::Rule| (rule.name().clone(), rule);
+        let mut by_name: BTreeMap<_, _> = old.rules.list.into_iter().map(named).collect();
+        let twins = warmed.into_iter().flat_map(|engine| engine.rules.list);
+        let mut twins: BTreeMap<_, _> =
+            twins.filter(|rule| rule.rehearsal.is_some()).map(named).collect();
         let afresh = self.rules.list.iter_mut().filter_map(|rule| {
-            let name = rule.reporter.name.clone();
+            let name = rule.name().clone();
             rule.reporter.alerts.suppressors.ignorant = true;
-            rule.succeed(by_name.get_mut(&name)?, site_changed).then_some(name)
+            rule.succeed(by_name.get_mut(&name)?, twins.remove(&name), ground, now).then_some(name)
         });
         let afresh = afresh.collect();
         (self.shared.contexts, self.shared.ids, self.shared.order) =
@@ -110,7 +147,6 @@ impl Engine {
         (self.through, self.early) = (old.through, old.early);
         self.shared.silences = old.shared.silences;
 
-        let now = self.now();
         self.start(now);
         let mut slice =
             Slice::new(&mut self.shared, Timing::InOrder, now, self.through, Vec::new());

@@ -78,7 +78,7 @@ pub struct Reporter {
     pub names: Vec<Text>,
     pub alerts: Alerts,
     during: Option<Schedule>,
-    limits: Limits,
+    pub limits: Limits,
     /// An end makes more than the clearing of an alert, and so needs its report.
     ends_in_outputs: bool,
     /// The latest report of each key whose end is still to come.
@@ -117,13 +117,36 @@ impl Reporter {
     }
 
     /// Takes over from an earlier configuration the alerts that can still clear. The rest stay with `old`.
-    pub fn succeed(&mut self, old: &mut Self, same: Same) {
-        if same.state {
-            std::mem::swap(&mut self.begun, &mut old.begun);
-        }
+    /// If its state is not the same, the new state `goes_on` with some keys all the same.
+    pub fn succeed(&mut self, old: &mut Self, same: Same, goes_on: impl Fn(&Key) -> bool) {
+        std::mem::swap(&mut self.begun, &mut old.begun);
         if self.outputs.alert.is_some() && self.outputs.shadow == old.outputs.shadow {
-            self.alerts.succeed(&mut old.alerts, same);
+            self.alerts.succeed(&mut old.alerts, same, goes_on);
         }
+    }
+
+    /// The keys whose end will make an event or set a context, in order.
+    pub fn begun(&self) -> Vec<Key> {
+        let mut keys: Vec<_> = self.begun.iter().map(|(key, _)| key.clone()).collect();
+        keys.sort();
+        keys
+    }
+
+    /// Takes up a report that began during a warm-up. Its events are past, but its context and its
+    /// alert are not.
+    pub fn resume(&mut self, report: Report, trigger: Trigger, slice: &mut Slice) {
+        self.alerts.pass_before(report.time, self.rank, slice);
+        let is_active = self.alerts.reopen(&report.key);
+        if self.is_scheduled(report.time, slice) {
+            let plain = self.blank(&report, slice.shared);
+            let mut filled = self.fill(&report, &plain, trigger.place, slice.shared);
+            filled.message.take_if(|_| is_active);
+            self.make_lasting(report, filled, slice);
+        }
+    }
+
+    fn is_scheduled(&self, time: Time, slice: &Slice) -> bool {
+        self.during.as_ref().is_none_or(|during| during.contains(slice.shared.site.local(time)))
     }
 
     pub fn report(&mut self, report: Report, trigger: Trigger, slice: &mut Slice) {
@@ -131,11 +154,7 @@ impl Reporter {
         if report.kind == ReportKind::End {
             return self.end(report, trigger, slice);
         }
-        let scheduled = self
-            .during
-            .as_ref()
-            .is_none_or(|during| during.contains(slice.shared.site.local(report.time)));
-        if !scheduled || !self.within_limit(trigger.place, slice) {
+        if !self.is_scheduled(report.time, slice) || !self.within_limit(trigger.place, slice) {
             return;
         }
         let plain = self.blank(&report, slice.shared);
@@ -144,6 +163,11 @@ impl Reporter {
         if let Some(kind) = &self.outputs.emit {
             self.emit(kind, filled.blank.clone(), &report.key, slice);
         }
+        self.make_lasting(report, filled, slice);
+    }
+
+    /// Sets a report's context and raises its alert.
+    fn make_lasting(&mut self, report: Report, filled: Filled, slice: &mut Slice) {
         if let Some(FilledContext { name, key, value, .. }) = &filled.context {
             self.set_context(
                 OwnContext { name: name.clone(), key: key.clone(), value: value.clone() },

@@ -41,7 +41,7 @@ impl Rules {
     pub fn new(started: Vec<Started>, warnings: &mut Vec<ConfigError>) -> Checked<Self> {
         let (rules, (mut links, places)): (Vec<_>, (Vec<_>, Vec<_>)) = started
             .into_iter()
-            .map(|Started { rule, links, place }| (rule, (links, place)))
+            .map(|Started { rule, links, place, .. }| (rule, (links, place)))
             .unzip();
         link_suppressors(&rules, &mut links, warnings);
         let depths = depth::depths(&links)

@@ -85,7 +85,7 @@ impl Command {
         let Some(fields) = payload.as_map() else {
             return Err(format!("expected an object with {:?}", own_keys[0]));
         };
-        let known = || own_keys.iter().copied().chain(["by", "note", "request"]);
+        let known = || own_keys.iter().copied().chain(["by", "note"]);
         if let Some((key, _)) = fields.iter().find(|(key, _)| known().all(|known| known != *key)) {
             return Err(unknown("key", key, known()));
         }
@@ -138,7 +138,7 @@ mod tests {
 
     #[test]
     fn a_number_is_a_name_and_an_empty_field_is_none() {
-        let ack = parse("ack", json!({"alert": "a1", "by": 7, "note": "", "request": [1]}));
+        let ack = parse("ack", json!({"alert": "a1", "by": 7, "note": ""}));
         let action = Action::Ack("a1".into());
         assert_eq!(ack, Ok(Command { action, by: Some("7".into()), note: None }));
         let silence = parse("silence", json!({"zone": 12, "rule": null, "for": "1m"})).unwrap();

@@ -9,6 +9,7 @@ mod output;
 pub mod plugin;
 mod recent;
 mod record;
+mod revision;
 mod terminal;
 pub mod topic;
 
@@ -18,7 +19,10 @@ pub use context::{ContextReader, Contexts, Setting};
 pub use notice::{Notice, Reminder};
 pub use output::{AlertChange, Counts, Derived, Output, Rejection};
 pub use recent::Recent;
-pub use record::*;
+pub use record::{MAX_MESSAGE, Message, Record, RecordId};
+pub use revision::{
+    Address, Content, Digest, Document, Files, MAX_COMPONENT, Overrides, Revision, WarmUp,
+};
 pub use terminal::Printable;
 pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Value};
 

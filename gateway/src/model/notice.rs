@@ -27,6 +27,13 @@ pub enum Notice {
         /// How far its clock is behind, if the delays look like that.
         offset: Option<Duration>,
     },
+    /// A configuration is not in force, and nobody may be watching for the answer.
+    Config {
+        /// The files, or an item.
+        about: Text,
+        /// Why.
+        cause: String,
+    },
     /// A plugin failed.
     Fault {
         /// The rule or filter.
@@ -56,6 +63,10 @@ impl Notice {
     /// How often a wrong clock, lateness or a limit is told again while it lasts.
     pub const REPEAT: Duration = Duration::from_secs(3_600);
 
+    /// The rules under which the gateway alerts.
+    pub const RULES: &[&str] =
+        &["weir.clock", "weir.config", "weir.late", "weir.limit", Self::OFF, "weir.plugin"];
+
     /// The rule under which [`Self::SwitchedOff`] alerts.
     pub const OFF: &str = "weir.off";
 
@@ -64,6 +75,7 @@ impl Notice {
         match self {
             Self::WrongClock { source, .. } => ("weir.clock", source),
             Self::MostlyLate { source, .. } => ("weir.late", source),
+            Self::Config { about, .. } => ("weir.config", about),
             Self::Fault { name, .. } => ("weir.plugin", name),
             Self::SwitchedOff { name } => (Self::OFF, name),
             Self::Limit { name, .. } => ("weir.limit", name),
@@ -100,6 +112,7 @@ impl fmt::Display for Notice {
                     )
                 })
             }
+            Self::Config { about, cause } => write!(f, "{about}: {}", Printable(cause)),
             Self::Fault { name, at, cause, loss } => {
                 write!(f, "{name}: the plugin failed at {at}: {}; {loss}", brief(cause))
             }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 pub use decoder::{Decoded, DecoderStarter, Decoding, Request};
 pub use guarded_decoder::GuardedDecoder;
 
-use super::{Batch, ContextReader, Event, Key, Map, Text, Time, Value};
+use super::{Batch, ContextReader, Duration, Event, Key, Map, Text, Time, Value};
 
 /// What a plugin saved, in chunks.
 pub type SavedState = Vec<Vec<u8>>;
@@ -110,6 +110,7 @@ pub struct PatternNeeds {
     pub sets_contexts: Vec<Text>,
     pub emits: Vec<Text>,
     pub ends: bool,
+    pub remembers: Option<Duration>,
     pub only_selects: bool,
     pub can_be_immediate: bool,
 }
@@ -195,6 +196,27 @@ pub struct Report {
     pub own_events: Vec<OwnEvent>,
     pub own_contexts: Vec<OwnContext>,
     pub uncertain: bool,
+}
+
+impl Report {
+    /// One with no causes, events or values.
+    pub fn bare(kind: ReportKind, time: Time, key: Key) -> Self {
+        Self {
+            kind,
+            time,
+            key,
+            input: None,
+            causes: Arc::default(),
+            causes_omitted: 0,
+            current: None,
+            events: Vec::new(),
+            values: Map::default(),
+            fields: Map::default(),
+            own_events: Vec::new(),
+            own_contexts: Vec::new(),
+            uncertain: false,
+        }
+    }
 }
 
 /// What a filter says of one event.

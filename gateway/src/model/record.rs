@@ -1,13 +1,9 @@
 //! Records: all that the pipeline ever learns of the world, and all that the journal holds.
 
-use std::collections::BTreeMap;
-use std::fmt;
-
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
-use super::{Text, Time};
+use super::{Revision, Text, Time, WarmUp};
 
 /// The largest payload that is read. A larger one is rejected.
 pub const MAX_MESSAGE: usize = 1 << 20;
@@ -35,8 +31,20 @@ pub enum Record {
         /// The clock at that moment.
         at: Time,
         /// The configuration.
-        revision: Revision,
+        revision: Box<Revision>,
+        /// How its changed rules come by their state, if any do.
+        warm_up: Option<Box<WarmUp>>,
     },
+}
+
+impl Record {
+    /// What the clock read. It never goes back from one record of a journal to the next.
+    pub fn time(&self) -> Time {
+        match self {
+            Self::Message(message) | Self::Oversized { message, .. } => message.received,
+            Self::Clock(at) | Self::Configure { at, .. } => *at,
+        }
+    }
 }
 
 /// An MQTT message as it arrived.
@@ -50,41 +58,4 @@ pub struct Message {
     pub payload: Bytes,
     /// The broker sent it from its store of retained messages, on subscribing.
     pub retained: bool,
-}
-
-/// A configuration, whole enough to be run again after its files have changed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Revision {
-    /// The gateway's name, which flags and variables can set too.
-    pub gateway: Text,
-    /// Its files.
-    pub documents: Vec<Document>,
-    /// The component of each plugin that it uses.
-    pub plugins: BTreeMap<Text, Digest>,
-}
-
-/// The text of one configuration file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Document {
-    /// Its path, as the user gave it.
-    pub name: String,
-    /// Its content.
-    pub text: String,
-}
-
-/// The SHA-256 of a component, by which it is stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Digest([u8; 32]);
-
-impl Digest {
-    /// The digest of these bytes.
-    pub fn of(bytes: &[u8]) -> Self {
-        Self(Sha256::digest(bytes).into())
-    }
-}
-
-impl fmt::Display for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.iter().try_for_each(|byte| write!(f, "{byte:02x}"))
-    }
 }

@@ -16,29 +16,35 @@ pub struct Interest {
 }
 
 /// A filter as the broker gets it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Subscription {
     pub filter: String,
     /// At QoS 1, and not 0.
     pub reliable: bool,
+    /// It brings events, and not only requests.
+    pub vital: bool,
 }
 
 impl Interest {
-    /// An interest in `weir/<gateway>/in/#` and in the topics of the sources.
+    /// An interest in the gateway's own inputs and requests, and in the topics of the sources.
     pub fn of(config: &Config) -> Self {
         let prefix = topic::prefix(&config.gateway);
-        let own = Subscription { filter: format!("{prefix}in/#"), reliable: true };
+        // Requests are heard even where they are not allowed, so that a refusal can say why.
+        let own = [("in", true), ("config", false), ("command", false)].map(|(level, vital)| {
+            Subscription { filter: format!("{prefix}{level}/#"), reliable: true, vital }
+        });
         let of_sources = config.sources.iter().flat_map(|source| {
             let reliable = source.qos > 0;
-            source
-                .topics
-                .iter()
-                .map(move |topic| Subscription { filter: topic.to_string(), reliable })
+            source.topics.iter().map(move |topic| Subscription {
+                filter: topic.to_string(),
+                reliable,
+                vital: true,
+            })
         });
         Self {
             prefix,
             sources: config.sources.clone(),
-            subscriptions: apart([own].into_iter().chain(of_sources)),
+            subscriptions: apart(own.into_iter().chain(of_sources)),
             earlier: None,
         }
     }
@@ -50,13 +56,26 @@ impl Interest {
         Self { earlier: Some(earlier), ..self }
     }
 
-    /// Whether a message on this topic is an input. The gateway's own outputs never are.
-    pub(super) fn wants(&self, topic: &str) -> bool {
-        match Role::of(topic, &self.prefix) {
-            Role::Input => true,
-            Role::Command | Role::Config | Role::Output => false,
+    /// The role of a topic, if its messages are wanted. The gateway's own outputs never are.
+    pub(super) fn wants(&self, topic: &str) -> Option<Role> {
+        Some(Role::of(topic, &self.prefix)).filter(|role| match role {
+            Role::Input | Role::Command | Role::Config => true,
+            Role::Output => false,
             Role::Foreign => self.sources.iter().any(|source| source.captures(topic).is_some()),
-        }
+        })
+    }
+
+    /// The subscriptions that an earlier interest lacks.
+    pub(super) fn beyond(&self, before: &Self) -> Vec<Subscription> {
+        let new = self.subscriptions.iter().filter(|it| !before.subscriptions.contains(it));
+        new.cloned().collect()
+    }
+
+    /// The filters of an earlier interest that this one lacks.
+    pub(super) fn dropped(&self, before: &Self) -> Vec<String> {
+        let is_kept = |filter: &String| self.subscriptions.iter().any(|it| it.filter == *filter);
+        let filters = before.subscriptions.iter().map(|it| it.filter.clone());
+        filters.filter(|filter| !is_kept(filter)).collect()
     }
 
     /// Filters that cover all that is wanted, and of which no two match the same topic.
@@ -89,14 +108,15 @@ fn apart(wanted: impl Iterator<Item = Subscription>) -> Vec<Subscription> {
             let other = apart.remove(index);
             next.filter = cover(&next.filter, &other.filter);
             next.reliable |= other.reliable;
+            next.vital |= other.vital;
         }
         apart.push(next);
     }
     apart
 }
 
-/// Whether some topic matches both filters.
-fn overlap(left: &str, right: &str) -> bool {
+/// Whether some topic matches both filters. A topic is a filter that matches itself.
+pub(super) fn overlap(left: &str, right: &str) -> bool {
     // A wildcard never matches a first level that starts with `$`.
     if left.starts_with('$') != right.starts_with('$') {
         return false;
@@ -146,15 +166,16 @@ mod tests {
     #[test]
     fn a_source_on_every_topic_does_not_get_the_gateways_outputs() {
         let interest = interest(&["#"]);
-        assert!(interest.wants("weir/main/in/door") && interest.wants("weir/other/alerts/fire"));
-        assert!(!interest.wants("weir/main/alerts/fire") && !interest.wants("x/set"));
+        assert_eq!(interest.wants("weir/main/in/door"), Some(Role::Input));
+        assert_eq!(interest.wants("weir/other/alerts/fire"), Some(Role::Foreign));
+        assert_eq!(interest.wants("weir/main/alerts/fire").or(interest.wants("x/set")), None);
     }
 
     #[test]
     fn only_filters_that_overlap_are_widened() {
         let interest = interest(&["site/+/temp", "site/lab/{what}", "door/{id}", "$SYS/#"]);
-        assert_eq!(subscribed(&interest), ["weir/main/in/#", "site/+/+", "door/+", "$SYS/#"]);
-        assert!(!interest.wants("site/hall/light"));
+        assert_eq!(subscribed(&interest)[3..], ["site/+/+", "door/+", "$SYS/#"]);
+        assert_eq!(interest.wants("site/hall/light"), None);
     }
 
     #[test]
@@ -174,7 +195,7 @@ mod tests {
             let interest = interest(&filters);
             let subscriptions: Vec<TopicFilter> =
                 subscribed(&interest).iter().map(|text| text.parse().unwrap()).collect();
-            for topic in topics.iter().filter(|topic| interest.wants(topic)) {
+            for topic in topics.iter().filter(|topic| interest.wants(topic).is_some()) {
                 let copies = subscriptions.iter().filter(|filter| filter.matches(topic)).count();
                 prop_assert_eq!(copies, 1, "{}", topic);
             }

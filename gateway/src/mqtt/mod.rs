@@ -12,9 +12,11 @@ use std::path::PathBuf;
 use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 
+pub use external::{VisitError, Visitor};
 pub use interest::Interest;
 
 use crate::config::{BrokerPlace, Connection};
+use crate::model::topic::Role;
 use crate::model::{MAX_MESSAGE, Message, Record, Text, Time};
 
 /// The most that MQTT's length field can say. Every packet up to it is taken, so there is none that
@@ -32,6 +34,10 @@ pub const MAX_BATCH: usize = 256;
 pub enum Input {
     /// A message that the gateway wants.
     Message(Arrival, Receipt),
+    /// A message on `config/…` or `command/…`.
+    Request(Box<Incoming>, Receipt),
+    /// The subscriptions of another configuration are in place, but for these.
+    Resubscribed(Vec<String>),
     /// The subscriptions are in place, but for any that the broker refused.
     Subscribed {
         /// The broker kept the session, and may be sending what it queued meanwhile.
@@ -43,6 +49,53 @@ pub enum Input {
     Lost,
 }
 
+/// A message as a broker gives it.
+#[derive(Clone, Debug)]
+pub struct Incoming {
+    /// Its topic.
+    pub topic: Text,
+    /// Its payload.
+    pub payload: Bytes,
+    /// Whether it is one that the broker keeps.
+    pub retention: Retention,
+    /// Where its sender wants the answer.
+    pub response: Option<Response>,
+}
+
+/// How a message stands to the broker's store of retained ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Retention {
+    /// It is news. An external broker does not tell whether it keeps it too.
+    Live,
+    /// It is news, and is kept.
+    Kept,
+    /// It comes from that store, on subscribing.
+    Replayed,
+}
+
+/// An MQTT 5 response topic.
+#[derive(Clone, Debug)]
+pub struct Response {
+    /// The topic.
+    pub topic: String,
+    /// What the answer carries back.
+    pub correlation: Option<Bytes>,
+}
+
+impl Incoming {
+    /// What it is to a gateway for which its topic has this role.
+    fn into_input(self, role: Role, receipt: Receipt) -> Input {
+        if matches!(role, Role::Command | Role::Config) {
+            return Input::Request(Box::new(self), receipt);
+        }
+        let replayed = self.retention == Retention::Replayed;
+        Input::Message(Arrival::new(self.topic, self.payload, replayed), receipt)
+    }
+}
+
+/// The interests that follow a gateway's first, each with whom to tell once it is in place.
+pub type Changes = mpsc::UnboundedReceiver<(Interest, oneshot::Sender<()>)>;
+
 /// A message that has yet to get its arrival time.
 #[derive(Debug)]
 pub struct Arrival {
@@ -53,14 +106,14 @@ pub struct Arrival {
 }
 
 impl Arrival {
-    fn new(topic: &str, payload: &Bytes, retained: bool) -> Self {
+    fn new(topic: Text, payload: Bytes, retained: bool) -> Self {
         let len = payload.len();
         // A copy, since a slice would keep the whole payload in memory.
         let payload = match len > MAX_MESSAGE {
             true => Bytes::copy_from_slice(&payload[..EXCERPT]),
-            false => payload.clone(),
+            false => payload,
         };
-        Self { topic: topic.into(), payload, len, retained }
+        Self { topic, payload, len, retained }
     }
 
     /// Its record for the journal.
@@ -79,8 +132,8 @@ impl Arrival {
 pub struct Receipt(Option<oneshot::Sender<()>>);
 
 impl Receipt {
-    /// For a message at QoS 0, whose sender waits for nothing.
-    const UNWANTED: Self = Self(None);
+    /// For a message whose sender waits for nothing, as at QoS 0.
+    pub const UNWANTED: Self = Self(None);
 
     fn awaited() -> (Self, oneshot::Receiver<()>) {
         let (sender, stored) = oneshot::channel();
@@ -97,7 +150,7 @@ impl Receipt {
 }
 
 /// A message to publish at QoS 1.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Publication {
     /// Its topic.
     pub topic: String,
@@ -105,6 +158,8 @@ pub struct Publication {
     pub payload: Bytes,
     /// Whether the broker keeps it for later subscribers.
     pub retain: bool,
+    /// The correlation data of the request that it answers.
+    pub correlation: Option<Bytes>,
 }
 
 /// Why a broker cannot be used at all.
@@ -159,10 +214,10 @@ impl Broker {
 
     /// Hands over each message of interest once, through any number of lost connections, until
     /// the receiver of `inputs` is closed.
-    pub async fn receive(&self, interest: Interest, inputs: mpsc::Sender<Input>) {
+    pub async fn receive(&self, interest: Interest, changes: Changes, inputs: mpsc::Sender<Input>) {
         match self {
-            Self::Embedded(server) => server.receive(interest, inputs).await,
-            Self::External(remote) => remote.receive(&interest, &inputs).await,
+            Self::Embedded(server) => server.receive(interest, changes, inputs).await,
+            Self::External(remote) => remote.receive(interest, changes, &inputs).await,
         }
     }
 

@@ -2,21 +2,25 @@
 //! outputs out. It reads no clock, opens nothing and awaits nothing, so live running, replay and
 //! recovery are thin drivers of it.
 
+mod probe;
 mod program;
 mod sources;
+mod warming;
 
 use std::sync::Arc;
 
+pub use probe::*;
 pub use program::{Components, Program};
 pub use sources::SourceReport;
 use sources::Sources;
+pub use warming::{Predecessor, Warming};
 
 use crate::config::SiteModel;
 use crate::engine::{Engine, Window};
 use crate::ingest::{self, Accepted, Arrival, Draft, Ingest, Received};
-use crate::model::command::{Command, Obeyed};
+use crate::model::command::{Command, Obeyed, Silence};
 use crate::model::{
-    Alert, Counts, Duration, Event, Input, Message, Output, Record, RecordId, Rejection, Text, Time,
+    Alert, Counts, Event, Input, Message, Output, Record, RecordId, Rejection, Text, Time,
 };
 
 /// How many inputs go through the rules together: enough to spread the cost of a call into each
@@ -31,25 +35,9 @@ pub struct Pipeline {
     window: Window,
     engine: Engine,
     counts: Counts,
-    longest_late: Option<Duration>,
     sources: Sources,
     outputs: Vec<Output>,
     released: Vec<Input>,
-}
-
-/// How long events were on their way, and how long they were held.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Delays {
-    /// The least window under which no event would have been late, if one was.
-    pub longest_late: Option<Duration>,
-    mean_wait: f64,
-}
-
-impl Delays {
-    /// The mean time from an event to its release, in seconds, over those on time.
-    pub fn mean_wait(&self) -> f64 {
-        self.mean_wait
-    }
 }
 
 impl Pipeline {
@@ -66,7 +54,6 @@ impl Pipeline {
             window,
             engine,
             counts: Counts::default(),
-            longest_late: None,
             sources: Sources::new(),
             outputs: vec![Output::Rules(program.texts)],
             released: Vec::new(),
@@ -74,14 +61,16 @@ impl Pipeline {
     }
 
     /// Puts another configuration in force when the clock reads `at`. Rules that it does not
-    /// touch keep their state. Returns those that start afresh.
-    pub fn configure(&mut self, at: Time, program: Program) -> Vec<Text> {
+    /// touch keep their state, and changed ones get that of a warm-up which has had every record
+    /// so far. Returns those that start afresh.
+    pub fn configure(&mut self, at: Time, program: Program, warming: Option<Warming>) -> Vec<Text> {
         self.window.tick(at);
         self.catch_up();
+        let warmed = warming.map(|warming| warming.finish(&self.window));
         self.window.configure(&program.stability);
         self.ingest.configure(program.readers);
         let old = std::mem::replace(&mut self.engine, program.engine);
-        let afresh = self.engine.succeed(old, &mut self.outputs);
+        let afresh = self.engine.succeed(old, warmed, &mut self.outputs);
         self.outputs.push(Output::Rules(program.texts));
         afresh
     }
@@ -170,7 +159,6 @@ impl Pipeline {
         }
         if late {
             self.counts.late += 1;
-            self.longest_late = self.longest_late.max(Some(now - input.event.time));
             self.catch_up();
             self.window.miss(&input.event);
             self.engine.take_late(input, &mut self.outputs);
@@ -237,9 +225,9 @@ impl Pipeline {
         self.counts
     }
 
-    /// How long events took.
-    pub fn delays(&self) -> Delays {
-        Delays { longest_late: self.longest_late, mean_wait: self.window.mean_wait() }
+    /// The mean time from an event to its release, in seconds, over those on time.
+    pub fn mean_wait(&self) -> f64 {
+        self.window.mean_wait()
     }
 
     /// The figures of each source, in order of name. Of very many, those heard most lately.
@@ -255,6 +243,11 @@ impl Pipeline {
     /// Each active alert as of the last drain, with its `alert.raised` event and the count so far.
     pub fn active_alerts(&self) -> impl Iterator<Item = (&Alert, Event)> {
         self.engine.active_alerts()
+    }
+
+    /// The silences in force, in order of rule, zone and subject.
+    pub fn silences(&self) -> impl Iterator<Item = &Silence> {
+        self.engine.silences()
     }
 
     /// Whether a rule or filter, named as in `rules.overheat`, has been switched off for its faults.

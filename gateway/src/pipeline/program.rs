@@ -7,13 +7,10 @@ use std::sync::Arc;
 use weir_expr::unknown;
 
 use crate::config::{self, Checked, Config, ConfigError, PluginUse, Stability};
-use crate::engine::{Engine, Filter, Started};
+use crate::engine::{Engine, Filter, Outline, Started};
 use crate::ingest::Readers;
-use crate::model::Text;
-use crate::sandbox::{LoadError, Sandbox, Setup};
-
-/// Room for a plugin that holds a whole Python runtime.
-const MAX_COMPONENT: u64 = 64 << 20;
+use crate::model::{Digest, Duration, Text};
+use crate::sandbox::{LoadError, Plugin, Sandbox, Setup};
 
 /// The bytes of each plugin that a configuration uses, by name.
 #[derive(Debug, Default)]
@@ -23,27 +20,24 @@ impl Components {
     /// Reads the files that a configuration names, and adds the standard plugins that it uses.
     pub fn gather(config: &Config) -> Checked<Self> {
         let mut components = BTreeMap::new();
-        for (name, file) in &config.plugins {
-            let bytes = config::read_up_to(&file.path, MAX_COMPONENT);
-            let bytes = bytes.map_err(|error| {
-                file.place.error(format!("cannot read {}: {error}", file.path.display()))
-            })?;
-            components.insert(name.clone(), Cow::Owned(bytes));
+        for (name, plugin) in &config.plugins {
+            components.extend(plugin.component()?.map(|bytes| (name.clone(), Cow::Owned(bytes))));
         }
-        for uses in config
-            .rules
-            .iter()
-            .map(|rule| &rule.uses)
-            .chain(config.filters.iter().map(|filter| &filter.uses))
-        {
-            if !components.contains_key(&uses.plugin) {
-                let standard = weir_plugins::STANDARD.iter().find(|(name, _)| *name == uses.plugin);
-                let (_, bytes) =
-                    standard.ok_or_else(|| no_such_plugin(uses, config.plugins.keys()))?;
-                components.insert(uses.plugin.clone(), Cow::Borrowed(*bytes));
-            }
-        }
+        let standard = Self::standard(config)?.into_iter();
+        components.extend(standard.map(|(name, bytes)| (name, Cow::Borrowed(bytes))));
         Ok(Self(components))
+    }
+
+    /// The components of the standard plugins that a configuration uses.
+    pub fn standard(config: &Config) -> Checked<BTreeMap<Text, &'static [u8]>> {
+        let of_rules = config.rules.iter().map(|rule| &rule.uses);
+        let uses = of_rules.chain(config.filters.iter().map(|filter| &filter.uses));
+        let find = |uses: &PluginUse| {
+            let standard = weir_plugins::STANDARD.iter().find(|(name, _)| *name == uses.plugin);
+            let (_, bytes) = standard.ok_or_else(|| no_such_plugin(uses, config.plugins.keys()))?;
+            Ok((uses.plugin.clone(), *bytes))
+        };
+        uses.filter(|uses| !config.plugins.contains_key(&uses.plugin)).map(find).collect()
     }
 }
 
@@ -58,6 +52,9 @@ pub struct Program {
     pub(super) readers: Readers,
     pub(super) stability: Stability,
     pub(super) engine: Engine,
+    pub(super) outline: Arc<Outline>,
+    /// `[storage] warm_up`
+    pub(super) warm_up: Duration,
     /// Each rule as it is written.
     pub(super) texts: Arc<BTreeMap<Text, Text>>,
     /// The types of the events that its rules can make, apart from those of alerts.
@@ -69,9 +66,20 @@ pub struct Program {
 impl Program {
     /// Compiles the plugins, starts each filter and rule, and puts the rules in order.
     pub fn check(config: Config, components: &Components, sandbox: &Sandbox) -> Checked<Self> {
+        let mut plugins = BTreeMap::new();
+        for (name, bytes) in &components.0 {
+            let plugin = sandbox.load(bytes).map_err(|error| config.unusable(name, error))?;
+            plugins.insert(name.clone(), (Digest::of(bytes), plugin));
+        }
+        Self::start(config, &plugins)
+    }
+
+    /// The same with plugins that are compiled already.
+    pub fn start(config: Config, plugins: &BTreeMap<Text, (Digest, Plugin)>) -> Checked<Self> {
         let Config {
             gateway,
             stability,
+            storage,
             site,
             sources,
             plugins: files,
@@ -80,16 +88,6 @@ impl Program {
             mut warnings,
             ..
         } = config;
-        let mut plugins = BTreeMap::new();
-        for (name, bytes) in &components.0 {
-            let plugin = sandbox.load(bytes).map_err(|error| match files.get(name) {
-                Some(file) => {
-                    file.place.error(format!("cannot use {}: {error}", file.path.display()))
-                }
-                None => ConfigError::new(format!("cannot use the plugin {name}: {error}")),
-            })?;
-            plugins.insert(name, plugin);
-        }
         let plugin = |uses: &PluginUse| {
             plugins.get(&uses.plugin).ok_or_else(|| no_such_plugin(uses, files.keys()))
         };
@@ -113,10 +111,10 @@ impl Program {
         };
 
         let start_filter = |filter: config::Filter| {
-            let starter =
-                plugin(&filter.uses)?.filter(setup("filters", &filter.name, &filter.uses));
+            let (digest, plugin) = plugin(&filter.uses)?;
+            let starter = plugin.filter(setup("filters", &filter.name, &filter.uses));
             let starter = starter.map_err(|error| misused(&filter.uses, error))?;
-            Filter::start(filter, starter)
+            Filter::start(filter, starter, *digest)
         };
         let start_rule = |rule: config::Rule| {
             let aggregates = rule.outputs.aggregates().into_iter().collect();
@@ -126,15 +124,17 @@ impl Program {
                 immediate: rule.immediate,
                 ..setup("rules", &rule.name, &rule.uses)
             };
-            let starter =
-                plugin(&rule.uses)?.pattern(setup).map_err(|error| misused(&rule.uses, error))?;
-            Started::new(rule, starter, &mut warnings)
+            let (digest, plugin) = plugin(&rule.uses)?;
+            let starter = plugin.pattern(setup).map_err(|error| misused(&rule.uses, error))?;
+            Started::new(rule, starter, *digest, &mut warnings)
         };
         let texts = rules.iter().map(|rule| (rule.name.clone(), rule.text.clone())).collect();
         let filters = filters.into_iter().map(start_filter).collect::<Checked<_>>()?;
         let rules: Vec<_> = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
         Ok(Self {
             makes: rules.iter().flat_map(Started::makes).cloned().collect(),
+            outline: Arc::new(Outline::of(&rules)),
+            warm_up: storage.warm_up,
             engine: Engine::new(
                 gateway.clone(),
                 site.clone(),

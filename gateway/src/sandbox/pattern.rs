@@ -13,7 +13,7 @@ use crate::model::plugin::{
     Binding, Fault, OwnContext, OwnEvent, PatternNeeds, Pending, Progress, Report, ReportKind,
     Running, SavedState, StartError, Wanted,
 };
-use crate::model::{Batch, ContextReader, Event, Key, Text, Time};
+use crate::model::{Batch, ContextReader, Duration, Event, Key, Text, Time};
 
 /// A component that is known to be a pattern.
 pub struct Exports {
@@ -73,6 +73,7 @@ impl Running<PatternNeeds, Progress> for Rule {
             sets_contexts: names(needs.sets_contexts),
             emits: names(needs.emits),
             ends: needs.ends,
+            remembers: needs.remembers.map(|micros| Duration::from_micros(micros.max(0))),
             only_selects: needs.only_selects,
             can_be_immediate: needs.can_be_immediate,
         })

@@ -124,6 +124,11 @@ impl Folder {
         &self.path
     }
 
+    /// Writes a file of the folder, so that a crash leaves all of it or none.
+    pub fn write(&self, name: &str, content: &[u8]) -> Result<(), FileError> {
+        file::write_whole(&self.path, name, content)
+    }
+
     /// Keeps a plugin's component, so that the journal can be run again after its file has changed.
     pub fn keep_component(&self, component: &[u8]) -> Result<Digest, FolderError> {
         let digest = Digest::of(component);
@@ -138,7 +143,17 @@ impl Folder {
 
     /// A component that was kept.
     pub fn component(&self, digest: Digest) -> Result<Vec<u8>, FolderError> {
-        let path = self.path.join(COMPONENTS).join(file_name(digest));
+        Self::component_in(&self.path, digest)
+    }
+
+    /// Where a folder keeps a component.
+    pub fn component_path(folder: &Path, digest: Digest) -> PathBuf {
+        folder.join(COMPONENTS).join(file_name(digest))
+    }
+
+    /// A component that a folder has kept. The folder may be in use.
+    pub fn component_in(folder: &Path, digest: Digest) -> Result<Vec<u8>, FolderError> {
+        let path = Self::component_path(folder, digest);
         let component = fs::read(&path).map_err(cannot("read", &path))?;
         if Digest::of(&component) != digest {
             let cause = "its SHA-256 is not the one in its name".to_owned();

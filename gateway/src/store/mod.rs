@@ -7,6 +7,7 @@ mod file;
 mod folder;
 mod history;
 mod journal;
+pub mod ledger;
 mod recorder;
 #[cfg(test)]
 pub(crate) mod testing;

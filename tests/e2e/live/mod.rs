@@ -29,7 +29,9 @@ macro_rules! with_brokers {
 
 mod alerts;
 mod bad_input;
+mod configuring;
 mod demo;
+mod handling;
 mod outages;
 mod refusals;
 mod restarts;

@@ -102,14 +102,21 @@ fn the_alerts_of_a_removed_rule_are_cleared() {
 }
 
 #[test]
-fn a_rule_that_loses_its_state_to_an_edit_is_named() {
-    let config = |limit: u8| {
-        format!(
-            "rules.hot = {{ match = 'first t(value > {limit})', emit = 'hot' }}\nrules.same = {{ match = 'first a', emit = 'b' }}"
-        )
-    };
+fn an_edited_rule_is_warmed_up_at_a_start_and_again_when_the_journal_is_run() {
+    let config = |within: &str| format!("{SMOKE}\n{}", BURGLARY.replace("1h", within));
     let mut site = Site::new(Kind::Embedded);
-    site.start(&config(35)).0.stop(Signal::TERM);
-    let log = site.start(&config(36)).0.stop(Signal::TERM);
-    assert!(log.contains("rules.hot has changed") && !log.contains("rules.same"), "{log}");
+    let (gateway, mut client) = site.start(&config("1h"));
+    client.send(json!({"type": "glass", "id": "pane"}));
+    client.send(json!({"type": "smoke", "zone": "lab"}));
+    client.next("alerts/smoke");
+    drop(gateway);
+
+    let (gateway, mut client) = site.start(&config("2h"));
+    let rule = "match = 'glass -> motion'\nwithin = '3h'\nalert = {}";
+    assert_eq!(client.set("rules/burglary", rule)["revision"], 3);
+    drop(gateway);
+
+    let (_gateway, mut client) = site.start(&config("2h"));
+    client.send(json!({"type": "motion", "id": "step"}));
+    assert_eq!(client.next("alerts/burglary")["causes"], json!(["pane", "step"]));
 }

@@ -74,7 +74,7 @@ fn behind(story: &Story) -> f64 {
 
 #[track_caller]
 fn assert_within(story: &Story, share: f64, wait: f64) {
-    let figures = (late_share(story), story.pipeline.delays().mean_wait());
+    let figures = (late_share(story), story.pipeline.mean_wait());
     assert!(figures.0 <= share && figures.1 <= wait, "{figures:?}");
 }
 
@@ -144,7 +144,7 @@ fn a_clock_that_is_behind_is_waited_for_unless_no_wait_would_do() {
     };
     assert_within(&site(5.0).tell(ADAPTIVE), 0.01, 6.0);
     let story = site(45.0).tell(ADAPTIVE);
-    assert!(story.pipeline.delays().mean_wait() < 0.1);
+    assert!(story.pipeline.mean_wait() < 0.1);
     assert!(story.pipeline.counts().late < 550 + 10);
 }
 

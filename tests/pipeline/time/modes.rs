@@ -20,7 +20,7 @@ fn best_effort_holds_nothing_and_takes_equal_times_by_arrival() {
     assert_eq!(ping(story, "z", 10.0, 10.5), ["10 seen z"]);
     assert_eq!(ping(story, "a", 10.0, 10.6)[1..], ["10 seen a"]);
     assert_eq!(ping(story, "a", 9.9, 10.7)[2..], ["9.9 seen a true"]);
-    assert!((story.pipeline.delays().mean_wait() - 0.55).abs() < 1e-9);
+    assert!((story.pipeline.mean_wait() - 0.55).abs() < 1e-9);
 }
 
 #[test]
@@ -57,7 +57,7 @@ fn guaranteed_waits_until_each_source_has_sent_something_later_or_for_its_limit(
     // The last event is released when the replay ends, 28 s after its time.
     story.pipeline.finish(Some(time(1_000.0)));
     assert_eq!(story.told(&[]).len(), 5);
-    assert_eq!(story.pipeline.delays().mean_wait(), (11.0 + 11.0 + 30.0 + 30.0 + 28.0) / 5.0);
+    assert_eq!(story.pipeline.mean_wait(), (11.0 + 11.0 + 30.0 + 30.0 + 28.0) / 5.0);
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_change_of_mode_releases_what_the_new_one_would_not_hold() {
     ping(story, "a", 19.0, 19.0);
     assert_eq!(story.configure(20.0, SEEN).told(&[]), ["10 seen"]);
     assert_eq!(story.configure(20.5, &format!("{BEST_EFFORT}\n{SEEN}")).told(&[]).len(), 2);
-    assert_eq!(story.pipeline.delays().mean_wait(), (10.0 + 1.5) / 2.0);
+    assert_eq!(story.pipeline.mean_wait(), (10.0 + 1.5) / 2.0);
     story.configure(21.0, &format!("{GUARANTEED}\n{SEEN}"));
     assert_eq!(story.pipeline.watermark(), time(19.0));
 }
@@ -105,7 +105,8 @@ fn a_setting_that_cannot_work_is_refused() {
 fn in_silence_each_mode_is_as_far_behind_as_its_longest_wait_at_most() {
     for (text, seconds) in [("", 2), (BEST_EFFORT, 2), (GUARANTEED, 30)] {
         let document = Document { name: "weir.toml".into(), text: text.into() };
-        let fixed = Config::parse(&[document]).unwrap().stability.fixed_at_longest();
+        let mut fixed = Config::parse(&[document]).unwrap().stability;
+        fixed.fix(fixed.longest_wait());
         assert_eq!(fixed.longest_wait(), Duration::from_secs(seconds));
         assert_eq!(Story::new(text).clock(99.0).pipeline.watermark(), time(99.0) - fixed.window);
     }

@@ -2,6 +2,7 @@
 
 mod explain;
 mod filters;
+mod handle;
 mod list;
 mod show;
 mod stats;
@@ -70,6 +71,12 @@ enum Command {
     Stats(Filters),
     /// Print each change of an alert as it happens
     Watch(Filters),
+    /// Acknowledge an alert
+    Ack(handle::OneAlert),
+    /// Clear an alert by hand
+    Clear(handle::OneAlert),
+    /// Keep alerts from being announced for a time
+    Silence(handle::Silence),
 }
 
 #[derive(clap::Args)]
@@ -89,19 +96,28 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn print(Args { command, data, format }: Args, out: &mut impl Write) -> anyhow::Result<()> {
-    let mut site = Site::open(&data.path)?;
+    let (data, site) = (&data.path, || Site::open(&data.path));
     match command {
-        Command::List(list) => list::print(out, list, format.plain()?, &mut site)?,
+        Command::List(list) => list::print(out, list, format.plain()?, &mut site()?)?,
         Command::Show(Which { id }) => {
+            let mut site = site()?;
             show::print(out, &site.case(&id)?.alert, format.plain()?, &site)?
         }
-        Command::Explain(Which { id }) => explain::print(out, &site.case(&id)?, format, &site)?,
+        Command::Explain(Which { id }) => {
+            let mut site = site()?;
+            explain::print(out, &site.case(&id)?, format, &site)?
+        }
         Command::Stats(filters) => {
+            let mut site = site()?;
             stats::print(out, filters.resolve(&site)?, format.plain()?, &mut site)?
         }
         Command::Watch(filters) => {
-            watch::print(out, filters.resolve(&site)?, format.plain()?, &mut site, &data.path)?
+            let mut site = site()?;
+            watch::print(out, filters.resolve(&site)?, format.plain()?, &mut site, data)?
         }
+        Command::Ack(one) => one.order("ack", "acknowledged").give(out, data, format.plain()?)?,
+        Command::Clear(one) => one.order("clear", "cleared").give(out, data, format.plain()?)?,
+        Command::Silence(silence) => silence.order().give(out, data, format.plain()?)?,
     }
     Ok(out.flush()?)
 }

@@ -13,7 +13,6 @@ use weir_devices::hospital::FLOOR;
 use self::screen::Screen;
 use crate::config::{self, BrokerPlace, Connection, Listen};
 use crate::daemon::{Gateway, Settings};
-use crate::model::Document;
 use crate::mqtt::OpenError;
 
 const CONFIG: &str = "weir.toml";
@@ -36,7 +35,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 
     let mut screen = Screen::new();
     screen.title()?;
-    let gateway = open(&documents, folder.path(), args.listen)?;
+    let gateway = open(folder.path(), args.listen)?;
     let address = gateway.address().context("the demo has no broker")?;
     let twin = twin::Twin::new(&documents, gateway.sandbox())?;
     let visit = gateway.runtime().spawn(visit::visit(&FLOOR, address, twin, screen));
@@ -46,15 +45,11 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     Ok(screen.farewell(&findings, &folder.keep(), address)?)
 }
 
-fn open(
-    documents: &[Document],
-    folder: &Path,
-    Listen(mut address): Listen,
-) -> anyhow::Result<Gateway> {
+fn open(folder: &Path, Listen(mut address): Listen) -> anyhow::Result<Gateway> {
     loop {
         let place = Some(BrokerPlace::Embedded(Listen(address)));
         let opened = Gateway::open(Settings {
-            documents: documents.to_vec(),
+            config: Some(folder.join(CONFIG)),
             name: None,
             connection: Connection { place, ..Connection::default() },
             data: folder.join(DATA),

@@ -21,7 +21,7 @@ impl Twin {
         for source in &mut config.sources {
             source.fields.retain(|(field, _)| *field != Field::Time);
         }
-        let (gateway, window) = (config.gateway.clone(), config.stability.window);
+        let (gateway, window) = (config.gateway.clone(), config.stability.longest_wait());
         let components = Components::gather(&config)?;
         let pipeline = Pipeline::new(Program::check(config, &components, sandbox)?, None);
         Ok(Self { gateway, window, pipeline, records: 0 })

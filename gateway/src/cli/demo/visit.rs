@@ -2,20 +2,18 @@
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
-use std::sync::Arc;
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::Context;
 use serde::Deserialize;
-use tokio::sync::mpsc;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, timeout, timeout_at};
 use weir_devices::{Read, Site};
 
 use super::screen::Screen;
 use super::twin::Twin;
-use crate::config::{BrokerPlace, BrokerUrl, Config, Connection};
+use crate::config::Connection;
 use crate::daemon::system_time;
-use crate::model::{Alert, Document, Duration, Message, Record, Text, Time};
-use crate::mqtt::{Broker, Input, Interest, Outlet, Publication};
+use crate::model::{Alert, Duration, Message, Record, Text, Time};
+use crate::mqtt::{Publication, Visitor};
 
 /// How often the scene moves on.
 const FRAME: std::time::Duration = std::time::Duration::from_millis(10);
@@ -59,15 +57,14 @@ pub async fn visit(
     mut screen: Screen,
 ) -> anyhow::Result<(Screen, Findings)> {
     let connecting = timeout(PATIENCE, connect(address, &twin.gateway));
-    let (outlet, alerts) = connecting.await.context("the demo's broker does not answer")??;
+    let client = connecting.await.context("the demo's broker does not answer")??;
     screen.setting(address, twin.window)?;
     let start = system_time();
     let reads = site.reads(start.timestamp()).into();
     let mut visit = Visit {
         start,
         reads,
-        outlet,
-        alerts,
+        client,
         twin,
         screen,
         latest: Default::default(),
@@ -79,40 +76,24 @@ pub async fn visit(
         if visit.send_reads().await? && visit.reads.is_empty() {
             end = system_time() + visit.twin.window + LEEWAY + LEEWAY;
         }
-        visit.watch_gateway()?;
+        visit.watch_gateway().await?;
         visit.watch_twin()?;
-        sleep(FRAME).await;
     }
     Ok((visit.screen, visit.findings))
 }
 
 /// Connects as any client would, and subscribes to the gateway's alerts.
-async fn connect(
-    address: SocketAddr,
-    gateway: &str,
-) -> anyhow::Result<(Outlet, mpsc::Receiver<Input>)> {
-    let text = format!(
-        "gateway.name = 'visitor'\nsources.alerts = {{ topic = 'weir/{gateway}/alerts/#', type = 'alert' }}"
-    );
-    let config = Config::parse(&[Document { name: "the demo's client".to_owned(), text }])?;
-    let url: BrokerUrl = address.to_string().parse().map_err(anyhow::Error::msg)?;
-    let connection =
-        Connection { place: Some(BrokerPlace::External(url)), ..Connection::default() };
-    let broker = Arc::new(Broker::open(&connection, &config.gateway).await?);
-    let outlet = broker.outlet(None).await;
-    let (sender, mut alerts) = mpsc::channel(64);
-    tokio::spawn(async move { broker.receive(Interest::of(&config), sender).await });
-    match alerts.recv().await {
-        Some(Input::Subscribed { .. }) => Ok((outlet, alerts)),
-        _ => bail!("the demo cannot subscribe to its alerts"),
-    }
+async fn connect(address: SocketAddr, gateway: &str) -> anyhow::Result<Visitor> {
+    let url = address.to_string().parse().map_err(anyhow::Error::msg)?;
+    let mut client = Visitor::connect(url, &Connection::default()).await?;
+    client.subscribe(&format!("weir/{gateway}/alerts/#")).await?;
+    Ok(client)
 }
 
 struct Visit {
     start: Time,
     reads: VecDeque<Read>,
-    outlet: Outlet,
-    alerts: mpsc::Receiver<Input>,
+    client: Visitor,
     twin: Twin,
     screen: Screen,
     /// When the newest read that has arrived was made.
@@ -135,8 +116,7 @@ impl Visit {
                 payload: payload.clone(),
                 retained: false,
             }));
-            let sent = self.outlet.send(&[Publication { topic, payload, retain: false }]).await;
-            sent.map_err(|_| anyhow!("the demo lost its broker"))?;
+            self.client.publish(&Publication { topic, payload, ..Publication::default() }).await?;
 
             let overtaken = read.seen < self.latest;
             self.latest = self.latest.max(read.seen);
@@ -147,12 +127,12 @@ impl Visit {
         Ok(self.reads.len() < before)
     }
 
-    fn watch_gateway(&mut self) -> anyhow::Result<()> {
-        while let Ok(Input::Message(arrival, receipt)) = self.alerts.try_recv() {
-            receipt.acknowledge();
+    /// Shows what the gateway announces during one frame.
+    async fn watch_gateway(&mut self) -> anyhow::Result<()> {
+        let end = Instant::now() + FRAME;
+        while let Ok(message) = timeout_at(end, self.client.next()).await {
             // Anybody may publish here while the demo runs.
-            let Record::Message(message) = arrival.into_record(system_time()) else { continue };
-            let Ok(change) = serde_json::from_slice::<Announcement>(&message.payload) else {
+            let Ok(change) = serde_json::from_slice::<Announcement>(&message?.payload) else {
                 continue;
             };
             if change.kind == "alert.raised" {

@@ -26,9 +26,11 @@ pub struct Tally {
 
 impl Tally {
     pub fn warn(&mut self, notice: &Notice) {
-        // When every clock of a site is wrong, more than this say nothing more.
-        const MOST_CLOCKS: usize = 100;
-        if self.troubles.len() < MOST_CLOCKS || !matches!(notice, Notice::WrongClock { .. }) {
+        // When every source of a site has the same trouble, more than this say nothing more.
+        const MOST_SOURCES: usize = 100;
+        let is_of_a_source =
+            matches!(notice, Notice::WrongClock { .. } | Notice::MostlyLate { .. });
+        if self.troubles.len() < MOST_SOURCES || !is_of_a_source {
             let (rule, key) = notice.subject();
             self.troubles.entry((rule, key.clone())).or_insert_with(|| notice.to_string());
         }
@@ -53,12 +55,12 @@ pub struct Summary {
 
 impl Summary {
     pub fn new(pipeline: &Pipeline, tally: Tally) -> Self {
-        let (Counts { events, late, rejected, duplicates, .. }, delays) =
-            (pipeline.counts(), pipeline.delays());
+        let (Counts { events, late, rejected, duplicates, .. }, mean_wait) =
+            (pipeline.counts(), pipeline.mean_wait());
         let keyless = pipeline.keyless().map(|rule| {
             format!("rules.{rule}: every event that it selected was skipped for a null in its key; see `by`")
         });
-        let mean_wait_ms = (delays.mean_wait() * 1e6).round() / 1e3;
+        let mean_wait_ms = (mean_wait * 1e6).round() / 1e3;
         Self {
             events,
             late,

@@ -65,5 +65,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 }
 
 fn in_mode(documents: &[Document], test: &Test) -> Checked<Config> {
-    Ok(Config { tests: Vec::new(), ..Config::parse_in_mode(documents, test.mode.clone())? })
+    Ok(Config {
+        tests: Vec::new(),
+        ..Config::parse_with(documents, &Default::default(), test.mode.clone())?
+    })
 }

@@ -40,7 +40,7 @@ impl<'a> Bench<'a> {
     /// A program with this stability window, or else the configuration's.
     fn program(&self, window: Option<Duration>) -> Checked<Program> {
         let mut config = self.config.clone();
-        config.stability.window = window.unwrap_or(config.stability.window);
+        window.into_iter().for_each(|window| config.stability.fix(window));
         Program::check(config, &self.components, self.sandbox)
     }
 

@@ -170,14 +170,16 @@ impl Device {
     }
 }
 
+/// The time zone of a name such as `Europe/Rome`, or of a fixed `+01:00`.
+pub fn timezone(name: &str) -> Option<TimeZone> {
+    let fixed = || jiff::fmt::strtime::parse("%:z", name).ok()?.offset().map(Offset::to_time_zone);
+    TimeZone::get(name).ok().or_else(fixed)
+}
+
 impl Item {
-    /// A name such as `Europe/Rome`, or a fixed `+01:00`.
     pub(super) fn timezone(&self) -> Checked<TimeZone> {
         let name = self.text()?;
-        let fixed = || {
-            jiff::fmt::strtime::parse("%:z", name.as_str()).ok()?.offset().map(Offset::to_time_zone)
-        };
-        TimeZone::get(&name).ok().or_else(fixed).ok_or_else(|| {
+        timezone(&name).ok_or_else(|| {
             let known: Vec<String> =
                 jiff::tz::db().available().map(|name| name.to_string()).collect();
             let hint = did_you_mean(&name, known.iter().map(String::as_str));

@@ -70,14 +70,16 @@ impl Alerts {
     }
 
     /// Takes over the alerts that can still clear, and leaves the rest with `old`.
-    pub fn succeed(&mut self, old: &mut Self, same: Same) {
+    pub fn succeed(&mut self, old: &mut Self, same: Same, goes_on: impl Fn(&Key) -> bool) {
         self.reports = old.reports;
         let same_suppressors = self.suppressors.succeed(&mut old.suppressors);
         for key in old.table.keys(|_| true) {
             let Some(mut active) = old.table.take(&key) else { continue };
             let policy = &self.table.policy;
-            let can_clear =
-                same.state || (policy.has_clear && same.keys) || policy.expiry(&active).is_some();
+            let can_clear = same.state
+                || goes_on(&key)
+                || (policy.has_clear && same.keys)
+                || policy.expiry(&active).is_some();
             if !can_clear && !policy.is_latched(&active) {
                 old.table.put(active);
                 continue;
@@ -92,6 +94,14 @@ impl Alerts {
             self.table.enrol(&active.alert);
             self.table.put(active);
         }
+    }
+
+    /// Lets the key's alert last until the end of a report, and says whether it has one.
+    pub fn reopen(&mut self, key: &Key) -> bool {
+        let mut is_active = false;
+        self.table
+            .change(key, |active| (active.open, active.over, is_active) = (true, false, true));
+        is_active
     }
 
     /// Raises an alert for a report, or counts the report to the one that is active.

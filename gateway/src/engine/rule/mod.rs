@@ -1,20 +1,22 @@
 //! One running rule: the events that reach it, its plugin, and what its reports become.
 
 mod start;
+mod succession;
 
 use std::sync::Arc;
 
-pub use start::Started;
+pub use start::{Definition, Started};
+pub use succession::Ground;
+use succession::{Handover, Rehearsal};
 use weir_expr::{TypePattern, pack};
 
-use super::alerts::Same;
 use super::caller::{Caller, Harvest};
 use super::listener::{Listener, meets};
 use super::reporter::{Reporter, Trigger};
 use super::slice::{Flowing, Shared, Slice};
 use crate::model::plugin::{Binding, Report, ReportKind};
 use crate::model::{
-    Batch, Duration, Entry, EntryKind, Map, Notice, Reminder, StreamPlace, Text, Time,
+    Batch, Digest, Duration, Entry, EntryKind, Notice, Reminder, StreamPlace, Text, Time,
 };
 
 /// A running rule.
@@ -37,7 +39,12 @@ pub struct Rule {
     reads_contexts: bool,
     /// The types of the context events that its plugin watches.
     watches: Vec<Text>,
-    definition: start::Definition,
+    definition: Definition,
+    /// The component of its plugin.
+    component: Digest,
+    /// What it has reported, if it is being warmed up.
+    pub(super) rehearsal: Option<Box<Rehearsal>>,
+    handover: Option<Box<Handover>>,
     evictions: Reminder,
 }
 
@@ -63,7 +70,8 @@ impl Rule {
     /// When it next has something to do, though no event comes.
     pub(super) fn deadline(&self) -> Option<Time> {
         let plugin = self.caller.as_ref().and_then(|caller| caller.deadline);
-        plugin.into_iter().chain(self.reporter.alerts.deadline()).min()
+        let handover = self.handover.as_ref().map(|handover| handover.at);
+        plugin.into_iter().chain(self.reporter.alerts.deadline()).chain(handover).min()
     }
 
     /// Whether it has this name, as in `rules.overheat`, and is switched off.
@@ -74,23 +82,6 @@ impl Rule {
     /// Whether it has selected events, and skipped every one for a null in its key.
     pub(super) fn is_keyless(&self) -> bool {
         self.listener.is_keyless()
-    }
-
-    /// Takes over what it can from the rule of its name in an earlier configuration, and says
-    /// whether that had state which is lost.
-    pub(super) fn succeed(&mut self, old: &mut Self, site_changed: bool) -> bool {
-        let same_state = self.definition == old.definition
-            && match (&mut self.caller, &mut old.caller) {
-                (Some(new), Some(old)) => new.succeed(old),
-                (new, old) => new.is_none() && old.is_none(),
-            };
-        if same_state && self.caller.is_some() {
-            self.news = old.news.or(site_changed.then_some((EntryKind::Site, None)));
-        }
-        let same_keys = self.definition.written.get("by") == old.definition.written.get("by");
-        let same = Same { state: same_state, keys: same_keys, site: !site_changed };
-        self.reporter.succeed(&mut old.reporter, same);
-        !same_state && old.caller.is_some()
     }
 
     /// Puts an event of the slice in the inbox if it may concern the rule, and says whether it did.
@@ -130,6 +121,7 @@ impl Rule {
 
     /// Takes the rule through a slice.
     pub(super) fn run(&mut self, slice: &mut Slice) {
+        self.hand_over(slice);
         let mut inbox = std::mem::take(&mut self.inbox);
         inbox.sort_by_key(|delivery| slice.events[delivery.index].place);
         if self.reads_contexts {
@@ -158,6 +150,9 @@ impl Rule {
             while let Some(flowing) = clearing.next_if(|flowing| flowing.place <= trigger.place) {
                 self.clear(&flowing, slice);
             }
+            if let Some(rehearsal) = &mut self.rehearsal {
+                rehearsal.note(&report, self.reporter.limits.keys as usize);
+            }
             self.reporter.report(report, trigger, slice);
         }
         clearing.for_each(|flowing| self.clear(&flowing, slice));
@@ -174,25 +169,12 @@ impl Rule {
     fn select(&self, inbox: &[Delivery], slice: &Slice) -> Vec<(Report, Trigger)> {
         let report = |flowing: &Flowing| {
             let (event, time) = (&flowing.event, flowing.place.time);
+            let key = self.listener.key(flowing, &slice.shared.scope(flowing))?;
+            let bound = |name: &Text| (name.clone(), Binding { event: event.clone(), time });
             let report = Report {
-                kind: ReportKind::Moment,
-                time,
-                key: self.listener.key(flowing, &slice.shared.scope(flowing))?,
-                input: None,
                 causes: Arc::new([event.clone()]),
-                causes_omitted: 0,
-                current: None,
-                events: self
-                    .reporter
-                    .names
-                    .iter()
-                    .map(|name| (name.clone(), Binding { event: event.clone(), time }))
-                    .collect(),
-                values: Map::default(),
-                fields: Map::default(),
-                own_events: Vec::new(),
-                own_contexts: Vec::new(),
-                uncertain: false,
+                events: self.reporter.names.iter().map(bound).collect(),
+                ..Report::bare(ReportKind::Moment, time, key)
             };
             Some((report, Trigger::at(flowing)))
         };
@@ -209,9 +191,11 @@ impl Rule {
         let (mut batch, mut harvest) = (Batch::default(), Harvest::new(slice));
         // For each input of the plugin, the index of its event in the slice.
         let mut given: Vec<Option<usize>> = Vec::with_capacity(inbox.len());
-        if let Some((kind, Some(time))) = self
-            .news
-            .take_if(|(_, time)| slice.in_order() && time.is_some_and(|time| time <= slice.through))
+        // In `best_effort` an input is ahead of the time that the stream has reached.
+        let last = inbox.last().map(|delivery| slice.events[delivery.index].place.time);
+        let reached = last.max(Some(slice.through));
+        if let Some((kind, Some(time))) =
+            self.news.take_if(|(_, time)| slice.in_order() && time.is_some() && *time <= reached)
         {
             batch.entries.push(Entry {
                 kind,

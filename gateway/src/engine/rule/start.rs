@@ -10,20 +10,22 @@ use crate::engine::caller::{Caller, Declared};
 use crate::engine::depth::Links;
 use crate::engine::guard::Guarded;
 use crate::engine::listener::Listener;
+use crate::engine::outline::Sketch;
 use crate::engine::reporter::Reporter;
 use crate::model::plugin::{PatternNeeds, Progress, Starter};
-use crate::model::{EntryKind, Map, Reminder, Text, context_type, is_reserved};
+use crate::model::{Digest, EntryKind, Map, Reminder, Text, context_type, is_reserved};
 
 /// A rule that has started, with what is needed to give it its place among the others.
 pub struct Started {
     pub(in crate::engine) rule: Rule,
     pub(in crate::engine) links: Links,
     pub(in crate::engine) place: Place,
+    pub(in crate::engine) sketch: Sketch,
 }
 
 /// All that a plugin's state depends on.
-#[derive(PartialEq)]
-pub(super) struct Definition {
+#[derive(Clone, Debug, PartialEq)]
+pub struct Definition {
     pub written: Map,
     immediate: bool,
     accepts_late: bool,
@@ -40,6 +42,7 @@ impl Started {
     pub fn new(
         config: config::Rule,
         starter: Starter<PatternNeeds, Progress>,
+        component: Digest,
         warnings: &mut Vec<ConfigError>,
     ) -> Checked<Self> {
         let config::Rule { name, uses, outputs, during, immediate, accepts_late, .. } = config;
@@ -70,6 +73,15 @@ impl Started {
             .then(|| Caller::new(format!("rules.{name}").into(), plugin, declared));
         let watched = needs.reads_contexts.iter().filter(|_| needs.watches_contexts);
         let aggregates = outputs.aggregates();
+        let definition = Definition { written: uses.written, immediate, accepts_late, aggregates };
+        let sketch = Sketch {
+            name: name.clone(),
+            definition: definition.clone(),
+            component,
+            has_state: caller.is_some(),
+            remembers: needs.remembers,
+            contexts: contexts.iter().chain(&needs.reads_contexts).cloned().collect(),
+        };
         let rule = Rule {
             immediate,
             inbox: Vec::new(),
@@ -81,11 +93,14 @@ impl Started {
             accepts_late,
             reads_contexts,
             watches: watched.map(context_type).collect(),
-            definition: Definition { written: uses.written, immediate, accepts_late, aggregates },
+            definition,
+            component,
+            rehearsal: None,
+            handover: None,
             evictions: Reminder::default(),
             reporter: Reporter::new(name, outputs, during, &needs, uses.limits),
         };
-        Ok(Self { rule, links, place })
+        Ok(Self { rule, links, place, sketch })
     }
 }
 

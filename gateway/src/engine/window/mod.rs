@@ -191,6 +191,18 @@ impl Window {
         }
     }
 
+    /// Moves the watermark of a fixed window on to that of another, which has had the same events.
+    pub fn keep_up_with(&mut self, ahead: &Self) {
+        self.watermark = self.watermark.max(ahead.watermark);
+    }
+
+    /// After that and a release, the events that only the other has given up: in `best_effort`,
+    /// those at the watermark itself.
+    pub fn into_given_by(mut self, ahead: &Self) -> Vec<Input> {
+        let through = if let Mode::BestEffort = ahead.mode { ahead.watermark } else { Time::MIN };
+        std::iter::from_fn(|| self.held.pop(through)).map(|held| held.input).collect()
+    }
+
     /// Holds an event that is on time.
     #[inline]
     pub fn hold(&mut self, input: Input) {

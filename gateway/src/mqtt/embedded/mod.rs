@@ -7,22 +7,23 @@ mod tap;
 use std::io;
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
-use std::sync::Arc;
 use std::time::Duration;
 
 use rmqtt::codec::types::{Publish, QoS};
+use rmqtt::codec::v5::PublishProperties;
 use rmqtt::context::ServerContext;
 use rmqtt::hook::Type;
 use rmqtt::net::{Builder, Listener};
 use rmqtt::server::MqttServer;
 use rmqtt::session::SessionState;
-use rmqtt::types::{From as Sender, Id};
-use tokio::sync::mpsc;
+use rmqtt::types::{From as Sender, Id, Retain};
+use tokio::sync::{mpsc, watch};
 use tracing::{info, warn};
 
 use self::retained::Retained;
 use self::tap::Tap;
-use super::{Input, Interest, MAX_PACKET, OpenError, Publication};
+use super::interest::Subscription;
+use super::{Changes, Input, Interest, MAX_PACKET, OpenError, Publication, Receipt, Retention};
 use crate::model::Printable;
 
 /// The library walks topics by recursion, so their depth must not be a client's to choose.
@@ -69,8 +70,14 @@ impl Server {
         self.address
     }
 
-    pub(super) async fn receive(&self, interest: Interest, inputs: mpsc::Sender<Input>) {
-        let tap = Tap { interest: Arc::new(interest), inputs: inputs.clone() };
+    pub(super) async fn receive(
+        &self,
+        interest: Interest,
+        changes: Changes,
+        inputs: mpsc::Sender<Input>,
+    ) {
+        let interest = watch::Sender::new(interest);
+        let tap = Tap { interest: interest.subscribe(), inputs: inputs.clone() };
         let hooks = self.context.extends.hook_mgr().register();
         hooks.add(Type::MessagePublishCheckAcl, Box::new(tap.clone())).await;
         hooks.add(Type::MessagePublish, Box::new(tap)).await;
@@ -88,8 +95,35 @@ impl Server {
             // Each client has a task of its own, which goes on delivering after this.
             tokio::select! {
                 _ = self.server.clone().run() => {}
-                () = inputs.closed() => {}
+                () = self.follow(interest, changes, &inputs) => {}
             }
+        }
+    }
+
+    /// Takes up each new interest, until `inputs` is closed. As on subscribing to any broker, the
+    /// retained messages of the topics that it adds come first.
+    async fn follow(
+        &self,
+        interest: watch::Sender<Interest>,
+        mut changes: Changes,
+        inputs: &mpsc::Sender<Input>,
+    ) {
+        loop {
+            let (next, done) = tokio::select! {
+                Some(change) = changes.recv() => change,
+                () = inputs.closed() => return,
+            };
+            let before = interest.send_replace(next.clone());
+            for Subscription { filter, .. } in next.beyond(&before) {
+                let kept = self.context.extends.retain().await.get(&filter.into()).await;
+                for (topic, Retain { publish, .. }) in kept.unwrap_or_default() {
+                    if let (Some(role), None) = (next.wants(&topic), before.wants(&topic)) {
+                        let message = tap::incoming(&publish, Retention::Replayed);
+                        let _ = inputs.send(message.into_input(role, Receipt::UNWANTED)).await;
+                    }
+                }
+            }
+            let _ = done.send(());
         }
     }
 
@@ -127,7 +161,7 @@ pub struct Outlet {
 
 impl Outlet {
     pub(super) async fn send(&self, batch: &[Publication]) {
-        for Publication { topic, payload, retain } in batch {
+        for Publication { topic, payload, retain, correlation } in batch {
             let publish = Publish {
                 dup: false,
                 retain: *retain,
@@ -135,7 +169,10 @@ impl Outlet {
                 topic: topic.as_str().into(),
                 packet_id: None,
                 payload: payload.clone(),
-                properties: None,
+                properties: correlation.clone().map(|data| PublishProperties {
+                    correlation_data: Some(data),
+                    ..PublishProperties::default()
+                }),
             };
             let sender = self.sender.clone();
             let sent = SessionState::forwards(&self.context, sender, publish.into(), false, None);

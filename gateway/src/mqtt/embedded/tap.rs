@@ -1,35 +1,40 @@
 //! Takes the gateway's inputs out of the embedded broker, before their senders hear back.
 
-use std::sync::Arc;
-
 use async_trait::async_trait;
 use rmqtt::codec::types::QoS;
 use rmqtt::hook::{Handler, HookResult, Parameter, ReturnType};
 use rmqtt::types::{FromType, Publish, PublishAclResult};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
-use crate::mqtt::{Arrival, Input, Interest, Receipt};
+use crate::mqtt::{Incoming, Input, Interest, Receipt, Response, Retention};
 
 #[derive(Clone)]
 pub(super) struct Tap {
-    pub interest: Arc<Interest>,
+    pub interest: watch::Receiver<Interest>,
     pub inputs: mpsc::Sender<Input>,
 }
 
 impl Tap {
-    /// Whether the message may be acknowledged: it is in the journal, or need not be.
+    /// Whether the message may be acknowledged: it is stored, or need not be.
     async fn take(&self, publish: &Publish) -> bool {
-        if !self.interest.wants(&publish.topic) {
-            return true;
-        }
-        // Its retain flag asks the broker to keep it. The message itself is news.
-        let arrival = Arrival::new(&publish.topic, &publish.payload, false);
+        let Some(role) = self.interest.borrow().wants(&publish.topic) else { return true };
+        let retention = if publish.retain { Retention::Kept } else { Retention::Live };
+        let message = incoming(publish, retention);
         if publish.qos == QoS::AtMostOnce {
-            return self.inputs.send(Input::Message(arrival, Receipt::UNWANTED)).await.is_ok();
+            return self.inputs.send(message.into_input(role, Receipt::UNWANTED)).await.is_ok();
         }
         let (receipt, stored) = Receipt::awaited();
-        self.inputs.send(Input::Message(arrival, receipt)).await.is_ok() && stored.await.is_ok()
+        self.inputs.send(message.into_input(role, receipt)).await.is_ok() && stored.await.is_ok()
     }
+}
+
+pub(super) fn incoming(publish: &Publish, retention: Retention) -> Incoming {
+    let response = publish.properties.as_ref().and_then(|properties| {
+        let topic = properties.response_topic.as_ref()?.to_string();
+        Some(Response { topic, correlation: properties.correlation_data.clone() })
+    });
+    let (topic, payload) = ((*publish.topic).into(), publish.payload.clone());
+    Incoming { topic, payload, retention, response }
 }
 
 #[async_trait]

@@ -1,14 +1,16 @@
 //! One input connection: it subscribes, hands messages over, and acknowledges each in its turn
 //! once the journal has it.
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 
 use tokio::sync::{mpsc, oneshot};
 use tracing::{error, warn};
 
+use super::shift::Shift;
 use super::wire::{Connection, Events, Failure, Grant, Packet, Requests};
 use crate::mqtt::interest::Subscription;
-use crate::mqtt::{Arrival, Input, Interest, Receipt};
+use crate::mqtt::{Changes, Input, Interest, Receipt, Retention};
 
 /// A message that the broker wants acknowledged.
 struct Debt {
@@ -20,24 +22,24 @@ struct Debt {
 /// Runs until the connection fails, or `inputs` is closed and all that was taken is acknowledged.
 pub(super) async fn serve(
     mut connection: Connection,
-    interest: &Interest,
+    interest: &mut Interest,
+    changes: &mut Changes,
     inputs: &mpsc::Sender<Input>,
 ) -> Result<(), Failure> {
     let Connection { requests, events, terms } = &mut connection;
-    // Even a session that the broker kept may be that of another configuration.
-    requests.subscribe(interest.subscriptions())?;
-    for filter in interest.stale_subscriptions() {
-        requests.unsubscribe(filter)?;
-    }
-
     // MQTT bounds this queue: a broker has only 65,535 packet ids.
     let (debts, owed) = mpsc::unbounded_channel();
-    let reader = Reader { interest, inputs, debts, resumed: terms.resumed };
+    let (asked, shift) = Default::default();
+    let mut reader =
+        Reader { interest, inputs, requests, debts, asked, shift, refused: Vec::new() };
+    // Even a session that the broker kept may be that of another configuration.
+    let (wanted, stale) = (reader.interest.subscriptions(), reader.interest.stale_subscriptions());
+    reader.subscribe(wanted, stale, Cause::Connected { resumed: terms.resumed })?;
     let reading = async move {
         tokio::select! {
             biased;
             () = inputs.closed() => Ok(()),
-            Err(failure) = reader.run(events) => Err(failure),
+            Err(failure) = reader.run(events, changes) => Err(failure),
         }
     };
     tokio::try_join!(reading, acknowledge(owed, requests))?;
@@ -61,31 +63,82 @@ async fn acknowledge(
 }
 
 struct Reader<'a> {
-    interest: &'a Interest,
+    interest: &'a mut Interest,
     inputs: &'a mpsc::Sender<Input>,
+    requests: &'a Requests,
     debts: mpsc::UnboundedSender<Debt>,
-    resumed: bool,
+    /// The requests to subscribe that the broker has yet to answer.
+    asked: VecDeque<(Vec<Subscription>, Cause)>,
+    shift: Shift,
+    refused: Vec<String>,
+}
+
+/// Why subscriptions are asked for.
+enum Cause {
+    Connected { resumed: bool },
+    Changed(oneshot::Sender<()>),
 }
 
 impl Reader<'_> {
-    async fn run(self, events: &mut Events) -> Result<Infallible, Failure> {
+    async fn run(
+        mut self,
+        events: &mut Events,
+        changes: &mut Changes,
+    ) -> Result<Infallible, Failure> {
         loop {
-            let input = match events.next().await? {
-                Packet::Message { topic, payload, retained, packet_id } => {
-                    let topic = String::from_utf8_lossy(&topic);
-                    let wanted = self.interest.wants(&topic);
-                    let receipt = self.owe(packet_id, wanted);
-                    wanted
-                        .then(|| Input::Message(Arrival::new(&topic, &payload, retained), receipt))
+            // The library must not be dropped halfway through a write.
+            let mut next = std::pin::pin!(events.next());
+            let packet = loop {
+                tokio::select! {
+                    biased;
+                    Some((interest, done)) = changes.recv() => self.change(interest, done).await?,
+                    packet = &mut next => break packet?,
                 }
-                Packet::Subscribed(grants) => Some(self.subscribed(grants)),
-                _ => None,
             };
-            if let Some(input) = input {
-                // If the gateway is stopping, the receipt is dropped and the broker keeps it.
-                let _ = self.inputs.send(input).await;
+            match packet {
+                Packet::Message { message, packet_id } => {
+                    let is_copy =
+                        message.retention == Retention::Live && self.shift.is_copy(&message);
+                    let role = self.interest.wants(&message.topic).filter(|_| !is_copy);
+                    let receipt = self.owe(packet_id, role.is_some());
+                    if let Some(role) = role {
+                        self.hand_over(message.into_input(role, receipt)).await;
+                    }
+                }
+                Packet::Subscribed(grants) => self.subscribed(grants).await,
+                Packet::Unsubscribed => self.shift.left(),
+                _ => {}
             }
         }
+    }
+
+    /// If the gateway is stopping, a message's receipt is dropped and the broker keeps it.
+    async fn hand_over(&self, input: Input) {
+        let _ = self.inputs.send(input).await;
+    }
+
+    async fn change(&mut self, next: Interest, done: oneshot::Sender<()>) -> Result<(), Failure> {
+        let (added, dropped) = (next.beyond(self.interest), next.dropped(self.interest));
+        *self.interest = next.after(self.interest.clone());
+        self.refused.retain(|filter| !dropped.contains(filter));
+        self.hand_over(Input::Resubscribed(self.refused.clone())).await;
+        self.subscribe(added, dropped, Cause::Changed(done))
+    }
+
+    fn subscribe(
+        &mut self,
+        added: Vec<Subscription>,
+        dropped: Vec<String>,
+        cause: Cause,
+    ) -> Result<(), Failure> {
+        if !added.is_empty() {
+            self.requests.subscribe(added.clone())?;
+            self.asked.push_back((added, cause));
+        }
+        dropped.into_iter().try_for_each(|filter| {
+            self.shift.leave(filter.clone());
+            self.requests.unsubscribe(filter)
+        })
     }
 
     fn owe(&self, packet_id: Option<u16>, wanted: bool) -> Receipt {
@@ -96,25 +149,35 @@ impl Reader<'_> {
         receipt
     }
 
-    fn subscribed(&self, grants: Vec<Grant>) -> Input {
-        let mut refused = Vec::new();
-        for (Subscription { filter, reliable }, grant) in
-            self.interest.subscriptions().into_iter().zip(grants)
-        {
+    async fn subscribed(&mut self, grants: Vec<Grant>) {
+        let Some((asked, cause)) = self.asked.pop_front() else { return };
+        for (Subscription { filter, reliable, vital }, grant) in asked.into_iter().zip(grants) {
             match grant {
-                Grant::Unreliable if reliable => {
+                Grant::Unreliable if reliable && vital => {
                     warn!("the broker grants {filter} only at QoS 0, so an outage loses messages");
                 }
                 Grant::Reliable | Grant::Unreliable => {}
+                Grant::Refused(reason) if !vital => {
+                    warn!("the broker refused the subscription to {filter} ({reason})");
+                }
                 Grant::Refused(reason) => {
                     error!(
                         "the broker refused the subscription to {filter} ({reason}): nothing \
                          there is heard. Give this client the right to it, and start it again"
                     );
-                    refused.push(filter);
+                    self.refused.push(filter);
                 }
             }
         }
-        Input::Subscribed { resumed: self.resumed, refused }
+        let refused = self.refused.clone();
+        match cause {
+            Cause::Connected { resumed } => {
+                self.hand_over(Input::Subscribed { resumed, refused }).await;
+            }
+            Cause::Changed(done) => {
+                self.hand_over(Input::Resubscribed(refused)).await;
+                let _ = done.send(());
+            }
+        }
     }
 }

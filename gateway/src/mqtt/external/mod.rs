@@ -3,6 +3,8 @@
 
 mod inlet;
 mod outlet;
+mod shift;
+mod visitor;
 mod wire;
 
 use std::time::Duration;
@@ -12,8 +14,9 @@ use tracing::{debug, error, info, warn};
 
 pub use self::outlet::Outlet;
 use self::outlet::Suspect;
+pub use self::visitor::{VisitError, Visitor};
 use self::wire::{Connection, Failure, Login, Role};
-use super::{Input, Interest, OpenError, Publication};
+use super::{Changes, Input, Interest, OpenError, Publication};
 use crate::config::{self, BrokerUrl, MqttVersion};
 
 /// The pause before connecting again. It doubles up to the longest, which is short, because the
@@ -51,7 +54,12 @@ impl Remote {
         })
     }
 
-    pub(super) async fn receive(&self, interest: &Interest, inputs: &mpsc::Sender<Input>) {
+    pub(super) async fn receive(
+        &self,
+        mut interest: Interest,
+        mut changes: Changes,
+        inputs: &mpsc::Sender<Input>,
+    ) {
         let mut forget = interest.is_first();
         loop {
             let connecting = async {
@@ -60,12 +68,18 @@ impl Remote {
                 }
                 self.connect(Role::Input).await
             };
-            let connection = tokio::select! {
-                connection = connecting => connection,
-                () = inputs.closed() => return,
+            let mut connecting = std::pin::pin!(connecting);
+            let connection = loop {
+                tokio::select! {
+                    connection = &mut connecting => break connection,
+                    // Whoever waits for it is let go: it is in place as soon as anything is.
+                    Some((next, _)) = changes.recv() => interest = next.after(interest),
+                    () = inputs.closed() => return,
+                }
             };
             info!("connected to {} as {}", self.url, self.client_id);
-            let Err(failure) = inlet::serve(connection, interest, inputs).await else { return };
+            let served = inlet::serve(connection, &mut interest, &mut changes, inputs).await;
+            let Err(failure) = served else { return };
             warn!("lost the connection to {}: {failure}", self.url);
             if inputs.send(Input::Lost).await.is_err() {
                 return;

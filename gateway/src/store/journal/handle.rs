@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use super::segment::{self, Found, Segment};
 use super::{JournalError, JournalReader};
-use crate::model::{Record, RecordId};
+use crate::model::{Record, RecordId, Time};
 use crate::store::file::{self, FileError};
 
 /// Enough to get a sensor's message with one read.
@@ -46,6 +46,23 @@ impl JournalHandle {
     pub fn read_from(&self, id: RecordId) -> JournalReader {
         let first = lock(&self.0.starts).first().copied().unwrap_or_default();
         JournalReader::new(self.clone(), id.0.max(first))
+    }
+
+    /// Reads from the first record at or after this time on.
+    pub fn read_since(&self, time: Time) -> Result<JournalReader, JournalError> {
+        let is_earlier = |start: &u64| {
+            let first = self.read_from(RecordId(*start)).next_whole();
+            matches!(first, Ok(Some((_, record))) if record.time() < time)
+        };
+        let starts = lock(&self.0.starts).clone();
+        let segment = starts.partition_point(is_earlier).saturating_sub(1);
+        let mut reader = self.read_from(RecordId(starts.get(segment).copied().unwrap_or(0)));
+        while let Some((id, record)) = reader.next_whole()? {
+            if record.time() >= time {
+                return Ok(self.read_from(id));
+            }
+        }
+        Ok(reader)
     }
 
     /// The record with this id, if there is one and it is whole. Any id may be asked for.

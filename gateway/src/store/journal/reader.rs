@@ -31,6 +31,16 @@ impl JournalReader {
         RecordId(self.position)
     }
 
+    /// The next record that is not damaged, for a reader that is not the one to tell of damage.
+    pub fn next_whole(&mut self) -> Result<Option<(RecordId, Record)>, JournalError> {
+        loop {
+            match self.read() {
+                Err(JournalError::Damaged { .. }) => {}
+                other => return other,
+            }
+        }
+    }
+
     fn read(&mut self) -> Result<Option<(RecordId, Record)>, JournalError> {
         loop {
             if self.position >= self.end {

@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::*;
-use crate::model::{Digest, Document, Record, RecordId, Revision};
+use crate::model::{
+    Address, Content, Digest, Document, Duration, Files, Record, RecordId, Revision, WarmUp,
+};
 use crate::store::testing::{at, message};
 
 type Records = Vec<(RecordId, Record)>;
@@ -209,18 +211,48 @@ fn a_segment_of_another_version_is_refused_and_left_alone() {
     assert_eq!(fs::read(path).unwrap(), bytes);
 }
 
+#[test]
+fn reading_since_a_time_starts_at_the_first_record_of_it_in_whichever_segment() {
+    let folder = TempDir::new().unwrap();
+    let mut journal = open(folder.path());
+    journal.segment_size = 100;
+    for second in [1, 2, 2, 2, 2, 2, 2, 2, 5, 6, 7, 8, 9, 9] {
+        journal.append(&Record::Clock(at(second))).unwrap();
+        journal.flush().unwrap();
+    }
+    let left = |second| journal.handle().read_since(at(second)).unwrap().count();
+    assert_eq!([0, 2, 3, 9, 10].map(left), [14, 13, 6, 2, 0]);
+}
+
 /// Records are stored by the order of their variants and fields, so only new variants at the end
 /// leave this test passing.
 #[test]
 fn a_segment_of_version_1_is_read() {
     let Record::Message(start) = message(2, "{") else { unreachable!() };
-    let revision = Revision {
+    let digest = Digest::of(b"component");
+    let revision = Box::new(Revision {
+        number: 7,
         gateway: "main".into(),
-        documents: vec![Document { name: "weir.toml".into(), text: "[site]".into() }],
-        plugins: [("pattern".into(), Digest::of(b"component"))].into(),
-    };
+        files: Files {
+            documents: vec![Document { name: "weir.toml".into(), text: "[site]".into() }],
+            plugins: [("fall".into(), digest)].into(),
+        },
+        overrides: [
+            (Address::new("zones", "lab"), Content::Table("kind = 'room'".into())),
+            (Address::new("plugins", "drift"), Content::Component(digest)),
+        ]
+        .into(),
+        standard: [("pattern".into(), digest)].into(),
+    });
+    let contexts = vec![("night".into(), vec![0xf6], vec![0xf5])];
+    let warm_up = Some(Box::new(WarmUp {
+        rules: vec!["hot".into()],
+        since: at(0),
+        window: Duration::DAY,
+        contexts,
+    }));
     let expected = [
-        Record::Configure { at: at(0), revision },
+        Record::Configure { at: at(0), revision, warm_up },
         message(1, "36.5"),
         Record::Oversized { message: start, len: 2 << 20 },
         Record::Clock(at(3)),

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::PATIENCE;
 
-const OUTPUTS: [&str; 7] =
-    ["events/#", "context/#", "alerts/#", "active/#", "late", "rejected", "status"];
+const OUTPUTS: [&str; 8] =
+    ["events/#", "context/#", "alerts/#", "active/#", "applied/#", "late", "rejected", "status"];
 
 /// It never connects twice, so a test fails if the broker drops it.
 pub struct Client {
@@ -29,6 +29,11 @@ impl Client {
         client.requests.subscribe_many(OUTPUTS.map(filter)).unwrap();
         client.wait_for("a SUBACK", |packet| matches!(packet, Packet::SubAck(_)));
         client
+    }
+
+    /// Connects, and subscribes to nothing.
+    pub fn mute(port: u16) -> Self {
+        Self::with(options(port))
     }
 
     /// Connects with a last will, and vanishes.
@@ -58,6 +63,24 @@ impl Client {
 
     pub fn publish(&mut self, topic: &str, payload: impl Into<Vec<u8>>) {
         self.transmit(topic, payload.into(), false);
+    }
+
+    /// Sets an item of the configuration, and gives the answer.
+    pub fn set(&mut self, item: &str, payload: impl Into<Vec<u8>>) -> Value {
+        self.ask(&format!("config/{item}"), &format!("applied/{item}"), payload.into())
+    }
+
+    /// Gives a command, and gives the answer.
+    pub fn command(&mut self, verb: &str, payload: Value) -> Value {
+        let levels = format!("command/{verb}");
+        self.ask(&levels, &format!("applied/{levels}"), payload.to_string().into())
+    }
+
+    fn ask(&mut self, asked: &str, answered: &str, payload: Vec<u8>) -> Value {
+        let sha256 = weir::model::Digest::of(&payload).to_string();
+        self.inbox.retain(|message| !message.topic.ends_with(answered));
+        self.publish(&format!("weir/main/{asked}"), payload);
+        std::iter::repeat_with(|| self.next(answered)).find(|it| it["sha256"] == sha256).unwrap()
     }
 
     pub fn retain(&mut self, topic: &str, payload: &str) {

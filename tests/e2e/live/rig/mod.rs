@@ -118,6 +118,16 @@ impl Site {
         client
     }
 
+    /// What a command prints, if it ends well, or else its status and what it complains of.
+    pub fn try_run(&self, args: &[&str]) -> Result<String, (i32, String)> {
+        let output = self.weir(args[0]).args(&args[1..]).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        match output.status.code().unwrap() {
+            0 => Ok(text(output.stdout)),
+            status => Err((status, text(output.stderr))),
+        }
+    }
+
     /// The lines of JSON that `weir alerts …` prints.
     pub fn alerts(&self, args: &str) -> Vec<Value> {
         let output = self.weir(&format!("alerts {args} --format json")).output().unwrap();

@@ -49,9 +49,13 @@ impl Process {
         self
     }
 
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    }
+
     /// Stops it with a signal, checks that it ended well, and gives its whole log.
     pub fn stop(self, signal: Signal) -> String {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self.signal(signal);
         let (status, log) = self.end();
         assert_eq!(status, Some(0), "{log}");
         log

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use encoding_rs::Encoding;
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::TimeZone;
 
 use super::cell::Mark;
 use super::names::{self, Mapping};
 use super::table::Separator;
 use super::times::Unit;
-use crate::config::ConfigError;
+use crate::config::{self, ConfigError};
 use crate::ingest::{self, DateOrder};
 use crate::model::Text;
 
@@ -116,8 +116,7 @@ fn date_order(text: &str) -> Result<DateOrder, &'static str> {
 }
 
 fn timezone(name: &str) -> Result<TimeZone, &'static str> {
-    let fixed = || jiff::fmt::strtime::parse("%:z", name).ok()?.offset().map(Offset::to_time_zone);
-    TimeZone::get(name).ok().or_else(fixed).ok_or("write one like Europe/Rome or +01:00")
+    config::timezone(name).ok_or("write one like Europe/Rome or +01:00")
 }
 
 fn encoding(name: &str) -> Result<&'static Encoding, &'static str> {

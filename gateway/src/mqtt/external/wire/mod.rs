@@ -8,13 +8,13 @@ mod v5;
 
 use std::time::Duration;
 
-use bytes::Bytes;
 use rumqttc::NetworkOptions;
+use rumqttc::v5::mqttbytes::v5::PublishProperties;
 
 use super::Remote;
 use crate::config::MqttVersion;
 use crate::mqtt::interest::Subscription;
-use crate::mqtt::{MAX_PACKET, Publication};
+use crate::mqtt::{Incoming, MAX_PACKET, Publication, Retention};
 
 /// A link that is cut in silence is noticed within twice this.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -38,12 +38,14 @@ pub(super) enum Role<'a> {
     Forget,
     /// Publishing, with a last will or without.
     Output(Option<&'a Publication>),
+    /// Both, for a while, in a session that leaves nothing behind.
+    Visit,
 }
 
 impl Role<'_> {
     fn client_id(self, remote: &Remote) -> String {
         match self {
-            Self::Input | Self::Forget => remote.client_id.clone(),
+            Self::Input | Self::Forget | Self::Visit => remote.client_id.clone(),
             Self::Output(_) => format!("{}-out", remote.client_id),
         }
     }
@@ -96,10 +98,15 @@ pub(super) enum Grant {
 /// What happened on the connection.
 pub(super) enum Packet {
     Connected(Terms),
-    Message { topic: Bytes, payload: Bytes, retained: bool, packet_id: Option<u16> },
+    Message { message: Incoming, packet_id: Option<u16> },
+    Unsubscribed,
     Subscribed(Vec<Grant>),
     Published(Result<(), String>),
     Other,
+}
+
+fn retention(retain_flag: bool) -> Retention {
+    if retain_flag { Retention::Replayed } else { Retention::Live }
 }
 
 pub(super) struct Connection {
@@ -185,14 +192,18 @@ impl Requests {
     }
 
     pub fn publish(&self, publication: &Publication, may_retain: bool) -> Result<(), Failure> {
-        let Publication { topic, payload, retain } = publication.clone();
+        let Publication { topic, payload, retain, correlation } = publication.clone();
         let retain = retain && may_retain;
         match self {
             Self::V3(client) => {
                 client.try_publish(topic, v3::QOS, retain, payload).map_err(Failure::broken)
             }
             Self::V5(client) => {
-                client.try_publish(topic, v5::QOS, retain, payload).map_err(Failure::broken)
+                let properties =
+                    PublishProperties { correlation_data: correlation, ..Default::default() };
+                client
+                    .try_publish_with_properties(topic, v5::QOS, retain, payload, properties)
+                    .map_err(Failure::broken)
             }
         }
     }

@@ -5,10 +5,12 @@ use rumqttc::{
     NetworkOptions, Publish, QoS, StateError, SubscribeFilter, SubscribeReasonCode,
 };
 
-use super::{Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms};
-use crate::mqtt::MAX_PACKET;
+use super::{
+    Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, retention,
+};
 use crate::mqtt::external::Remote;
 use crate::mqtt::interest::Subscription;
+use crate::mqtt::{self, MAX_PACKET};
 
 pub const QOS: QoS = QoS::AtLeastOnce;
 
@@ -35,7 +37,7 @@ pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests
 }
 
 pub fn subscribe(client: &AsyncClient, filters: Vec<Subscription>) -> Result<(), Failure> {
-    let filters = filters.into_iter().map(|Subscription { filter, reliable }| {
+    let filters = filters.into_iter().map(|Subscription { filter, reliable, .. }| {
         SubscribeFilter::new(filter, if reliable { QOS } else { QoS::AtMostOnce })
     });
     client.try_subscribe_many(filters).map_err(Failure::broken)
@@ -51,8 +53,15 @@ pub fn packet(event: Event) -> Packet {
         Incoming::ConnAck(answer) => Packet::Connected(Terms::unlimited(answer.session_present)),
         Incoming::Publish(Publish { topic, payload, retain, qos, pkid, .. }) => {
             let packet_id = (qos == QOS).then_some(pkid);
-            Packet::Message { topic: topic.into(), payload, retained: retain, packet_id }
+            let message = mqtt::Incoming {
+                topic: topic.into(),
+                payload,
+                retention: retention(retain),
+                response: None,
+            };
+            Packet::Message { message, packet_id }
         }
+        Incoming::UnsubAck(_) => Packet::Unsubscribed,
         Incoming::SubAck(answer) => {
             Packet::Subscribed(answer.return_codes.into_iter().map(grant).collect())
         }

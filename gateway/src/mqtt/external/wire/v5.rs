@@ -8,10 +8,12 @@ use rumqttc::v5::mqttbytes::v5::{
 };
 use rumqttc::v5::{AsyncClient, ConnectionError, Event, Incoming, MqttOptions, StateError};
 
-use super::{Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms};
+use super::{
+    Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, retention,
+};
 use crate::mqtt::external::Remote;
 use crate::mqtt::interest::Subscription;
-use crate::mqtt::{MAX_BATCH, MAX_PACKET};
+use crate::mqtt::{self, MAX_BATCH, MAX_PACKET, Response};
 
 pub const QOS: QoS = QoS::AtLeastOnce;
 
@@ -35,7 +37,7 @@ pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests
             .set_clean_start(false)
             .set_session_expiry_interval(Some(SESSION_EXPIRY))
             .set_receive_maximum(Some(u16::MAX)),
-        Role::Forget | Role::Output(None) => options.set_clean_start(true),
+        Role::Forget | Role::Output(None) | Role::Visit => options.set_clean_start(true),
         Role::Output(Some(will)) => options.set_last_will(LastWill::new(
             &will.topic,
             &*will.payload,
@@ -49,7 +51,7 @@ pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests
 }
 
 pub fn subscribe(client: &AsyncClient, filters: Vec<Subscription>) -> Result<(), Failure> {
-    let filters = filters.into_iter().map(|Subscription { filter, reliable }| {
+    let filters = filters.into_iter().map(|Subscription { filter, reliable, .. }| {
         Filter::new(filter, if reliable { QOS } else { QoS::AtMostOnce })
     });
     client.try_subscribe_many(filters).map_err(Failure::broken)
@@ -62,11 +64,10 @@ pub fn acknowledge(client: &AsyncClient, pkid: u16) -> Result<(), Failure> {
 pub fn packet(event: Event) -> Packet {
     match event {
         Event::Incoming(Incoming::Publish(message)) => Packet::Message {
-            topic: message.topic,
-            payload: message.payload,
-            retained: message.retain,
             packet_id: (message.qos == QOS).then_some(message.pkid),
+            message: incoming(message),
         },
+        Event::Incoming(Incoming::UnsubAck(_)) => Packet::Unsubscribed,
         Event::Incoming(Incoming::PubAck(answer)) => Packet::Published(match answer.reason {
             PubAckReason::Success | PubAckReason::NoMatchingSubscribers => Ok(()),
             reason => Err(format!("{reason:?}")),
@@ -77,6 +78,17 @@ pub fn packet(event: Event) -> Packet {
         Event::Incoming(Incoming::ConnAck(answer)) => Packet::Connected(terms(answer)),
         _ => Packet::Other,
     }
+}
+
+fn incoming(Publish { topic, payload, retain, properties, .. }: Publish) -> mqtt::Incoming {
+    let response = properties.and_then(|properties| {
+        Some(Response {
+            topic: properties.response_topic?,
+            correlation: properties.correlation_data,
+        })
+    });
+    let topic = String::from_utf8_lossy(&topic).into();
+    mqtt::Incoming { topic, payload, retention: retention(retain), response }
 }
 
 fn terms(answer: ConnAck) -> Terms {

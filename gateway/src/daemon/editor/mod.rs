@@ -1,0 +1,194 @@
+//! The thread that changes the configuration of a running gateway. It checks, compiles and warms up
+//! beside the stream, which only has to swap the result in.
+
+mod items;
+mod payload;
+mod porter;
+mod start;
+mod warm_up;
+mod whole;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+use anyhow::Context;
+use tokio::sync::{mpsc as channel, oneshot, watch};
+use tracing::{error, info, warn};
+
+pub use self::porter::Porter;
+pub use self::start::Start;
+pub use self::warm_up::Past;
+use super::answers::{Answers, Asker, Verdict};
+use super::bell::Bell;
+use super::builder::{Builder, Built, Fresh};
+use super::clock::system_time;
+use super::intake::{Change, Errand};
+use super::machine::{Hatch, Prepared};
+use crate::config::Config;
+use crate::model::{Address, Revision, Text};
+use crate::mqtt::Interest;
+use crate::store::Folder;
+use crate::store::ledger::{Desk, Entry, Ledger, Request};
+
+/// The levels of the one command that is the editor's.
+pub const ROLLBACK: &str = "command/rollback";
+
+/// A broker does not say when it has replayed its last retained message, so this pause does.
+const REPLAY_PAUSE: Duration = Duration::from_millis(250);
+
+/// What the editor is asked to do.
+pub enum Order {
+    Job(Job, Option<porter::Claim>),
+    /// Read the files again.
+    Reload,
+    Stop,
+}
+
+/// A request for a change.
+pub struct Job {
+    pub request: Request,
+    /// It comes from the broker's retained messages, and is not in the ledger.
+    pub replayed: bool,
+    pub asker: Asker,
+}
+
+pub struct Editor {
+    pub builder: Arc<Builder>,
+    pub folder: Arc<Folder>,
+    /// What `--config` names.
+    pub files: Option<PathBuf>,
+    pub head: Revision,
+    pub desk: Desk,
+    pub past: Past,
+    pub runner: Arc<Bell>,
+    pub hatch: Hatch,
+    pub answers: Arc<Answers>,
+    pub intake: channel::UnboundedSender<Errand>,
+    pub interests: channel::UnboundedSender<(Interest, oneshot::Sender<()>)>,
+    /// The names of the rules in force.
+    pub rules: watch::Sender<BTreeSet<Text>>,
+}
+
+impl Editor {
+    fn ledger(&self) -> Ledger {
+        Ledger::of(self.folder.path())
+    }
+
+    /// Works until it is told to stop, or the gateway does.
+    pub fn run(mut self, orders: &Receiver<Order>) -> anyhow::Result<()> {
+        self.retry_waiting()?;
+        let mut replayed = Vec::new();
+        loop {
+            let order = match replayed.is_empty() {
+                true => Some(orders.recv().unwrap_or(Order::Stop)),
+                false => orders.recv_timeout(REPLAY_PAUSE).ok(),
+            };
+            if let Some(Order::Job(job @ Job { replayed: true, .. }, _)) = order {
+                replayed.push(job);
+                continue;
+            }
+            if let Some(Order::Stop) = order {
+                return Ok(());
+            }
+            self.set_items(std::mem::take(&mut replayed))?;
+            match order {
+                Some(Order::Job(job, _claim)) => self.work(job)?,
+                Some(Order::Reload) => self.reload()?,
+                _ => {}
+            }
+            self.retry_waiting()?;
+        }
+    }
+
+    /// Does a job that is in the ledger. Its place there goes with the next desk that is stored.
+    fn work(&mut self, job: Job) -> anyhow::Result<()> {
+        self.desk.next_request += 1;
+        if job.request.levels == ROLLBACK {
+            self.roll_back(job)
+        } else {
+            self.set_items(vec![job])
+        }?;
+        Ok(self.ledger().remove_requests(self.desk.next_request)?)
+    }
+
+    /// Puts in the folder those components of a revision that the one in force does not have.
+    fn keep_components(&self, revision: &Revision, fresh: &Fresh) -> anyhow::Result<()> {
+        let kept: BTreeSet<_> = self.head.plugins().into_values().collect();
+        let new = revision.plugins().into_values().filter(|digest| !kept.contains(digest));
+        for component in new.filter_map(|digest| fresh.get(&digest)) {
+            self.folder.keep_component(component)?;
+        }
+        Ok(())
+    }
+
+    /// Stores a new revision, and the desk that makes it count.
+    fn store(&mut self, revision: &Revision, origin: &str) -> anyhow::Result<()> {
+        let (ledger, origin) = (self.ledger(), origin.to_owned());
+        ledger.add(&Entry { revision: revision.clone(), at: system_time(), origin })?;
+        (self.head, self.desk.head) = (revision.clone(), revision.number);
+        Ok(ledger.set_desk(&self.desk)?)
+    }
+
+    /// Warms a revision up and leaves it for the runner. Gives the record that will put it in force.
+    pub fn prepare(&mut self, built: Built) -> (Change, Receiver<Vec<Text>>) {
+        let (done, afresh) = mpsc::channel();
+        let (warm_up, understudy) = self.past.warm(&self.builder, &built).unzip();
+        let change = Change {
+            revision: built.revision.clone().into(),
+            warm_up: warm_up.map(Box::new),
+            max_ahead: built.config.stability.max_ahead,
+        };
+        self.past.predecessor = Some(built.program.as_predecessor());
+        self.rules.send_replace(rule_names(&built.config));
+        self.hatch.put(Prepared { built, understudy, done });
+        (change, afresh)
+    }
+
+    /// Puts a checked revision in force as the next one, and waits until its topics are heard.
+    /// The desk must already say what is to be said of it.
+    fn enact(&mut self, mut built: Built, fresh: &Fresh, origin: &str) -> anyhow::Result<()> {
+        built.revision.number = self.head.number + 1;
+        let interest = Interest::of(&built.config);
+        self.keep_components(&built.revision, fresh)?;
+        self.store(&built.revision, origin)?;
+        let (change, afresh) = self.prepare(built);
+        let _ = self.intake.send(Errand::Configure(change));
+        tell_afresh(&afresh.recv().context(Stopped)?);
+        let (done, heard) = oneshot::channel();
+        let _ = self.interests.send((interest, done));
+        // Without a connection there is nothing to wait for, and then the sender is dropped.
+        let _ = heard.blocking_recv();
+        info!("revision {} is in force ({origin})", self.head.number);
+        Ok(())
+    }
+
+    /// Notes on the desk what is to be said of an item.
+    fn note(&mut self, address: &Address, verdict: &Verdict) {
+        let standing = self.desk.items.entry(address.clone()).or_default();
+        (standing.answer, standing.as_of) = (verdict.json(), self.desk.head);
+        self.answers.keep(&format!("config/{address}"), Some(&standing.answer));
+        if let Some(cause) = &verdict.error {
+            error!("config/{address} is refused: {}", crate::model::Printable(cause));
+        }
+    }
+}
+
+/// The gateway stopped before a change was in force. Its next start finds the change stored.
+#[derive(Debug, thiserror::Error)]
+#[error("the gateway has stopped")]
+pub struct Stopped;
+
+pub fn rule_names(config: &Config) -> BTreeSet<Text> {
+    config.rules.iter().map(|rule| rule.name.clone()).collect()
+}
+
+pub fn tell_afresh(rules: &[Text]) {
+    for rule in rules {
+        warn!(
+            "rules.{rule} has changed and is not warmed up, so it starts without what it was waiting for"
+        );
+    }
+}

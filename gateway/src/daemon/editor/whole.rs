@@ -1,0 +1,121 @@
+//! Changes of the whole configuration: reading the files again, and going back to a revision.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, bail, ensure};
+use tracing::{info, warn};
+
+use super::{Editor, Job};
+use crate::config::{self, Checked};
+use crate::daemon::answers::{Asker, Verdict};
+use crate::daemon::builder::{Built, Fresh, gather_files};
+use crate::ingest;
+use crate::model::{Address, Digest, Notice, Revision};
+use crate::store::ledger::KEPT_REVISIONS;
+
+impl Editor {
+    pub(super) fn reload(&mut self) -> anyhow::Result<()> {
+        let mut fresh = Fresh::new();
+        match self.check_files(&mut fresh) {
+            Ok(built) if built.revision == self.head => info!("the files have not changed"),
+            Ok(built) => {
+                built.program.warnings.iter().for_each(|warning| warn!("{warning}"));
+                fixed_changes(&self.head, &built.revision).iter().for_each(|it| warn!("{it}"));
+                self.enact(built, &fresh, "reload")?;
+            }
+            Err(cause) => {
+                let cause =
+                    format!("they are refused, and revision {} stays: {cause}", self.head.number);
+                self.runner.tell(Notice::Config { about: "the files".into(), cause });
+            }
+        }
+        Ok(())
+    }
+
+    fn check_files(&self, fresh: &mut Fresh) -> Checked<Built> {
+        let documents = self.files.as_deref().map(config::read).transpose()?.unwrap_or_default();
+        let files = gather_files(documents, fresh)?;
+        self.builder.check(Revision { files, ..self.head.clone() }, fresh)
+    }
+
+    pub(super) fn roll_back(&mut self, Job { request, asker, .. }: Job) -> anyhow::Result<()> {
+        let mut fresh = Fresh::new();
+        let verdict = match self.check_rollback(&request.payload, &asker, &mut fresh) {
+            Ok((number, built)) if built.revision != self.head => {
+                self.return_to(number, built, &fresh)?
+            }
+            outcome => {
+                self.ledger().set_desk(&self.desk)?;
+                outcome.map_or_else(
+                    |cause| Verdict::refused(format!("{cause:#}")),
+                    |_| Verdict::done(Some(self.head.number)),
+                )
+            }
+        };
+        self.answers.give(&request.levels, verdict.on(Digest::of(&request.payload)), asker);
+        Ok(())
+    }
+
+    fn return_to(&mut self, number: u64, built: Built, fresh: &Fresh) -> anyhow::Result<Verdict> {
+        let mut verdict = Verdict::done(Some(self.head.number + 1));
+        let (now, then) = (&self.head.overrides, &built.revision.overrides);
+        let differs = |address: &&Address| now.get(address) != then.get(address);
+        let undone: BTreeSet<_> = now.keys().chain(then.keys()).filter(differs).cloned().collect();
+        let of_item = Verdict {
+            warnings: vec![format!("rolled back to revision {number}")],
+            ..verdict.clone()
+        };
+        undone.iter().for_each(|address| self.note(address, &of_item));
+        if built.revision.files != self.head.files {
+            let caveat = "the files are as they were then only until the next start or reload";
+            verdict.warnings.push(caveat.to_owned());
+        }
+        self.enact(built, fresh, &format!("rollback to {number}"))?;
+        for address in undone {
+            self.answers.give(&format!("config/{address}"), of_item.clone(), Asker::Mqtt(None));
+        }
+        Ok(verdict)
+    }
+
+    fn check_rollback(
+        &self,
+        payload: &[u8],
+        asker: &Asker,
+        fresh: &mut Fresh,
+    ) -> anyhow::Result<(u64, Built)> {
+        let number = wanted_revision(payload)?.unwrap_or(self.head.number - 1);
+        let entry = self.ledger().entry(number)?.filter(|_| number <= self.head.number);
+        let Some(Revision { files, overrides, .. }) = entry.map(|entry| entry.revision) else {
+            let (first, last) =
+                (self.head.number.saturating_sub(KEPT_REVISIONS) + 1, self.head.number);
+            bail!("there is no revision {number}; those from {first} to {last} are kept");
+        };
+        // Old files may allow what their owner has since forbidden.
+        ensure!(
+            files == self.head.files || matches!(asker, Asker::Local(_)),
+            "revision {number} had other files, so only a command on the gateway's own machine can \
+             go back to it"
+        );
+        Ok((number, self.builder.check(Revision { files, overrides, ..self.head.clone() }, fresh)?))
+    }
+}
+
+fn wanted_revision(payload: &[u8]) -> anyhow::Result<Option<u64>> {
+    const FORM: &str = r#"expected {"revision": 7}, or {} for the one before the last change"#;
+    let payload = ingest::read_payload(payload).map_err(anyhow::Error::msg)?.context(FORM)?;
+    let fields = payload.as_map().context(FORM)?;
+    ensure!(fields.iter().all(|(key, _)| key == "revision"), FORM);
+    let number = fields.get("revision").filter(|number| !number.is_null());
+    number.map(|number| number.to_string().parse().ok().context(FORM)).transpose()
+}
+
+/// A warning for each edited section that only a start reads.
+fn fixed_changes(before: &Revision, after: &Revision) -> Vec<String> {
+    let [before, after] = [before, after].map(|it| config::list(it).unwrap_or_default().0);
+    let settings = |listed: &[config::Listed], section: &str| {
+        let item = listed.iter().find(|item| item.address.section == section);
+        item.map(|item| item.settings.clone())
+    };
+    let edited = Address::FIXED.iter().filter(|it| settings(&before, it) != settings(&after, it));
+    edited.map(|section| format!("[{section}] has changed, and that takes a restart")).collect()
+}

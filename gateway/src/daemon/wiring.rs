@@ -1,0 +1,148 @@
+//! Makes the parts of a gateway, and the channels between them.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::runtime::Runtime;
+use tokio::sync::{mpsc, watch};
+
+use super::announcer::Announcer;
+use super::answers::{Answers, Asker};
+use super::bell::Bell;
+use super::builder::Builder;
+use super::clerk::{Clerk, Docket, Follower};
+use super::clock::{Clock, WallClock, system_time};
+use super::courier::Courier;
+use super::editor::{self, Editor, Job, Order, Past, Porter, Start};
+use super::intake::Intake;
+use super::keeper::{Keeper, Orders};
+use super::machine::{Hatch, Machine};
+use super::network::Network;
+use super::outbox::Outbox;
+use super::own_alerts::OwnAlerts;
+use super::runner::Runner;
+use super::status::Status;
+use super::throttle::LogLimit;
+use super::{Gateway, control};
+use crate::config::{Connection, Control};
+use crate::model::{RecordId, Revision, topic};
+use crate::mqtt::{Broker, Interest};
+use crate::store::Store;
+use crate::store::ledger::Ledger;
+
+/// What a gateway has opened.
+pub struct Parts {
+    pub runtime: Runtime,
+    pub broker: Broker,
+    pub store: Store,
+    pub builder: Arc<Builder>,
+    pub connection: Connection,
+    pub files: Option<PathBuf>,
+}
+
+pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
+    let Parts { runtime, broker, store, builder, connection, files } = parts;
+    let Store { journal, mut history, folder } = store;
+    let (config, gateway) = (&start.built.config, &start.built.config.gateway);
+    history.set_timezone(&config.site.timezone_name);
+    let (handle, queries) = (journal.handle().clone(), history.queries().clone());
+    let (stored, outbox) = (history.position(), Arc::new(Outbox::open(&history)?));
+    let own_alerts = OwnAlerts::new(gateway.clone(), queries.active_alerts()?, system_time());
+    let (keeper, keeper_thread) =
+        Keeper::spawn(history, handle.clone(), outbox.clone(), config.storage.sync)?;
+    let status = watch::Sender::new(Status::default());
+    let (deadline, finished) = (watch::Sender::new(None), watch::Sender::new(false));
+    let (bell, answers) = (Arc::new(Bell::here()), Arc::new(Answers::new(gateway)));
+    let (docket, hatch) = (Docket::default(), Hatch::default());
+    let (to_intake, errands) = mpsc::unbounded_channel();
+    let (interests, changes) = mpsc::unbounded_channel();
+    let rules = watch::Sender::new(editor::rule_names(config));
+
+    let (ledger, orders) = (Ledger::of(folder.path()), std::sync::mpsc::channel());
+    let left_over = ledger.requests(start.desk.next_request)?;
+    let next_request = start.desk.next_request + left_over.len() as u64;
+    for request in left_over {
+        let job = Job { request, replayed: false, asker: Asker::Mqtt(None) };
+        let _ = orders.0.send(Order::Job(job, None));
+    }
+    let (porter, porter_task) = Porter::new(ledger, next_request, orders.0.clone());
+
+    let follower = Follower {
+        answers: answers.clone(),
+        errands: to_intake.clone(),
+        runner: bell.clone(),
+        queries: queries.clone(),
+        keeper: Orders(keeper.clone()),
+    };
+    let control = config.rights.control.unwrap_or(Control::default_for(&connection));
+    let network = Network {
+        interest: Interest::of(config),
+        changes,
+        porter: Box::pin(porter_task),
+        intake: Intake {
+            prefix: topic::prefix(gateway),
+            clerk: Clerk {
+                control,
+                porter,
+                rules: rules.subscribe(),
+                follower,
+                log: LogLimit::new(),
+            },
+            docket: docket.clone(),
+            errands,
+            journal,
+            sync: config.storage.sync,
+            wall: WallClock::new(),
+            clock: Clock::new(config.stability.max_ahead),
+            deadline: deadline.subscribe(),
+            status: status.clone(),
+            runner: bell.clone(),
+        },
+        courier: Courier {
+            gateway: gateway.clone(),
+            broker: Arc::new(broker),
+            outbox: outbox.clone(),
+            answers: answers.clone(),
+            status: status.subscribe(),
+            runner: bell.clone(),
+            finished: finished.subscribe(),
+        },
+        control: runtime.block_on(async { control::Server::bind(&folder) })?,
+    };
+    let past = Past {
+        predecessor: None,
+        journal: handle.clone(),
+        history: queries,
+        status: status.subscribe(),
+    };
+    let runner = Runner {
+        announcer: Announcer::new(gateway),
+        own_alerts,
+        machine: Machine::new(builder.clone(), hatch.clone(), handle.clone()),
+        reader: handle.read_from(RecordId::default()),
+        journal: handle,
+        stored,
+        keeper,
+        outbox,
+        docket,
+        notices: Vec::new(),
+        timezone: config.site.timezone_name.clone(),
+        deadline,
+        status,
+    };
+    let editor = Editor {
+        builder,
+        folder: Arc::new(folder),
+        files,
+        head: Revision::default(),
+        desk: start.desk.clone(),
+        past,
+        runner: bell,
+        hatch: hatch,
+        answers,
+        intake: to_intake,
+        interests,
+        rules,
+    };
+    Ok(Gateway { runtime, network, runner, keeper: keeper_thread, editor, orders, finished })
+}

@@ -1,0 +1,1 @@
+//! What commands ask of a pipeline that runs stored records.

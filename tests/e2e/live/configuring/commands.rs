@@ -1,0 +1,52 @@
+//! `weir config` and `weir plugin`, on the gateway's machine and from another.
+
+use std::fs;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use super::{OPEN, PLUGIN};
+use crate::live::rig::{Kind, SMOKE, Site};
+
+with_brokers!(any: changes_go_through_a_broker);
+
+fn changes_go_through_a_broker(mut site: Site) {
+    let (_gateway, mut client) = site.start(&format!("{OPEN}{SMOKE}"));
+    fs::write(site.path("counter.wasm"), PLUGIN).unwrap();
+    let url = format!("mqtt://127.0.0.1:{}", site.port.number);
+    let run = |args: &[&str]| site.try_run(&[args, &["--broker", &url, "--data", "none"]].concat());
+
+    assert!(run(&["plugin", "push", "counter.wasm"]).unwrap().contains("revision 2"));
+    let (status, complaint) = run(&["config", "set", "rules/c", "plugin = 'conter'"]).unwrap_err();
+    assert!(status == 2 && complaint.contains("did you mean \"counter\""), "{complaint}");
+    run(&["config", "set", "rules/c", "plugin = 'counter'\nemit = 'counted'"]).unwrap();
+    run(&["config", "remove", "rules/c"]).unwrap();
+    assert!(run(&["config", "rollback"]).unwrap().contains("revision 5"));
+    client.send(json!({"type": "anything"}));
+    client.next("events/counted");
+}
+
+#[test]
+fn what_is_in_force_is_shown_and_exported_whether_the_gateway_runs_or_not() {
+    let mut site = Site::new(Kind::Embedded);
+    let (gateway, _) = site.start(SMOKE);
+    fs::write(site.path("counter.wasm"), PLUGIN).unwrap();
+    site.try_run(&["plugin", "push", "counter.wasm"]).unwrap();
+    let rule = r#"{"plugin": "counter", "alert": {"message": "\u001b[2J \"é\""}}"#;
+    site.try_run(&["config", "set", "rules.count", rule]).unwrap();
+    site.try_run(&["config", "set", "devices/floor1/door", "zone = 'hall'"]).unwrap();
+    site.try_run(&["config", "remove", "devices/floor1/door"]).unwrap();
+    gateway.stop(Signal::TERM);
+
+    let history = site.try_run(&["config", "history", "--format", "json"]).unwrap();
+    let history: Vec<Value> = history.lines().map(|line| line.parse().unwrap()).collect();
+    assert_eq!(history[0]["removed"], json!(["devices/floor1/door"]));
+    assert_eq!(history[2]["added"], json!(["rules/count"]));
+    let shown = site.try_run(&["config", "get", "rules/count"]).unwrap();
+    assert!(shown.contains(r#"alert = { message = "\u001b[2J \"é\"" }"#), "{shown}");
+
+    fs::write(site.path("all.toml"), site.try_run(&["config", "export"]).unwrap()).unwrap();
+    assert!(site.try_run(&["check", "all.toml"]).unwrap().contains("2 rules"));
+    let (status, complaint) = site.try_run(&["config", "rollback"]).unwrap_err();
+    assert!(status == 1 && complaint.contains("no gateway is running"), "{complaint}");
+}
