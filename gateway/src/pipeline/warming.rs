@@ -41,7 +41,9 @@ impl Program {
             return None;
         }
         let lineage = self.outline.lineage(&rules, self.warm_up);
-        let since = (past.end - lineage.span).max(past.start);
+        // What the old rules are still waiting on may lie beyond the reach of the new ones.
+        let span = lineage.span.max(old.outline.lineage(&rules, self.warm_up).span);
+        let since = (past.end - span).max(past.start);
         let (mut values, mut room) = (Vec::new(), MOST_CONTEXT);
         for name in &lineage.contexts {
             for event in contexts(name) {
