@@ -3,6 +3,7 @@
 mod busy;
 mod commands;
 mod refused;
+mod response;
 mod retained;
 
 use std::fs;
