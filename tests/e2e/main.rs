@@ -7,6 +7,7 @@ mod contexts;
 mod examples;
 mod live;
 mod manual;
+mod questions;
 mod ran;
 mod replay;
 mod user_tests;

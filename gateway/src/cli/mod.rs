@@ -1,6 +1,7 @@
 //! The command line: one file a command.
 
 mod alerts;
+mod backtest;
 mod broker;
 mod check;
 mod config;
@@ -8,19 +9,24 @@ mod context;
 mod data;
 mod demo;
 mod discover;
+mod events;
 mod load;
+mod past;
 mod plugin;
 mod print;
 mod replay;
 mod run;
 mod site;
+mod status;
 mod target;
 mod test;
 mod when;
+mod why;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 use tracing::Level;
 
@@ -52,6 +58,14 @@ enum Command {
     Discover(discover::Args),
     /// List alerts, and explain why they were raised
     Alerts(alerts::Args),
+    /// Say why a rule did not fire
+    Why(why::Args),
+    /// List stored inputs and outputs, and explain one
+    Events(events::Args),
+    /// Show which alerts would come and go under another configuration
+    Backtest(backtest::Args),
+    /// Show how a gateway, its sources and its rules are doing
+    Status(status::Args),
     /// Show the current value of each context
     Context(context::Args),
     /// Show and change the configuration of a gateway
@@ -84,6 +98,10 @@ pub fn main() -> ExitCode {
         Command::Test(args) => test::run(args),
         Command::Discover(args) => discover::run(args),
         Command::Alerts(args) => alerts::run(args),
+        Command::Why(args) => why::run(args),
+        Command::Events(args) => events::run(args),
+        Command::Backtest(args) => backtest::run(args),
+        Command::Status(args) => status::run(args),
         Command::Context(args) => context::run(args),
         Command::Config(args) => config::run(args),
         Command::Plugin(args) => plugin::run(args),
@@ -93,6 +111,9 @@ pub fn main() -> ExitCode {
 }
 
 fn fail(error: &anyhow::Error) -> ExitCode {
+    if let Some(wrong_call) = error.downcast_ref::<clap::Error>() {
+        wrong_call.exit();
+    }
     if let Some(error) = error.downcast_ref::<ConfigError>() {
         tell(error.as_error());
         return ExitCode::from(2);
@@ -108,6 +129,11 @@ fn fail(error: &anyhow::Error) -> ExitCode {
         format!("{error:#}").lines().map(|line| Printable(line).to_string()).collect();
     tell(format_args!("error: {}", lines.join("\n")));
     ExitCode::FAILURE
+}
+
+/// An error that ends the command as any other wrong flag does.
+fn wrong_call(message: impl std::fmt::Display) -> anyhow::Error {
+    clap::Error::raw(ErrorKind::ValueValidation, format!("{message}\n")).into()
 }
 
 /// Writes a line to standard error. Unlike `eprintln!`, it does not panic when that is closed.

@@ -38,6 +38,20 @@ pub fn table<Row: IntoIterator<Item: AsRef<str>>>(
     table.lines().try_for_each(|line| writeln!(out, "{}", line.trim_end()))
 }
 
+/// Writes an empty line and a table under a header, unless there are no rows.
+pub fn section<const N: usize>(
+    out: &mut impl Write,
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> io::Result<()> {
+    let mut rows = rows.peekable();
+    if rows.peek().is_none() {
+        return Ok(());
+    }
+    writeln!(out)?;
+    table(out, [header.map(str::to_owned)].into_iter().chain(rows))
+}
+
 /// Text for a terminal, cut after so many characters.
 pub fn excerpt(text: &str, chars: usize) -> String {
     match text.char_indices().nth(chars) {

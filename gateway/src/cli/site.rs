@@ -1,20 +1,24 @@
 //! The site that a command asks about: its history, and its time zone.
 
 use std::fmt::Write;
+use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use jiff::ZonedDateTime;
 use jiff::tz::TimeZone;
 
 use crate::cli::print::excerpt;
-use crate::cli::tell;
+use crate::cli::when::When;
+use crate::cli::{tell, wrong_call};
 use crate::config;
 use crate::daemon::control::Client;
-use crate::model::{Alert, Printable, Text, Time};
+use crate::daemon::system_time;
+use crate::model::{Alert, Event, Printable, Text, Time};
 use crate::store::{
-    Answer, Bookmark, Case, ChangePage, ContextPage, ContextSlot, Cursor, Filter, Lookup, Page,
-    Query, Stats,
+    Answer, Bookmark, Case, ChangePage, ContextPage, ContextSlot, Cursor, EventPage, EventPlace,
+    Filter, Lookup, Page, Query, Stats, Trace,
 };
 
 const MISMATCH: &str = "the gateway answered another question than was asked";
@@ -45,6 +49,17 @@ impl Site {
         let query = Query::Alerts { filter: filter.clone(), from, limit };
         let Answer::Alerts(page) = self.client.ask(query)? else { bail!(MISMATCH) };
         Ok(page)
+    }
+
+    /// Goes through all alerts that meet a filter, newest first.
+    pub fn each_alert(&mut self, filter: &Filter, mut take: impl FnMut(Alert)) -> Result<()> {
+        let mut next = Some(None);
+        while let Some(from) = next {
+            let page = self.alerts(filter, from, usize::MAX)?;
+            page.alerts.into_iter().for_each(&mut take);
+            next = page.next.map(Some);
+        }
+        Ok(())
     }
 
     /// The newest alert that meets a filter, from a cursor on.
@@ -100,6 +115,17 @@ impl Site {
         Ok(page)
     }
 
+    pub fn outputs(&mut self, span: Range<Time>, from: Option<EventPlace>) -> Result<EventPage> {
+        let query = Query::Outputs { span, from };
+        let Answer::Outputs(page) = self.client.ask(query)? else { bail!(MISMATCH) };
+        Ok(page)
+    }
+
+    pub fn trace(&mut self, event: Arc<Event>) -> Result<Trace> {
+        let Answer::Trace(trace) = self.client.ask(Query::Trace(event))? else { bail!(MISMATCH) };
+        Ok(trace)
+    }
+
     /// The one alert whose id starts so.
     pub fn case(&mut self, id: &str) -> Result<Case> {
         let Answer::Alert(lookup) = self.client.ask(Query::Alert(id.into()))? else {
@@ -122,6 +148,26 @@ impl Site {
                 bail!("{text}{}", if more { "\n  and more" } else { "" })
             }
         }
+    }
+
+    /// Places `--since` and `--until` by the clock and the site's zone.
+    pub fn span(
+        &self,
+        since: Option<When>,
+        until: Option<When>,
+    ) -> Result<(Option<Time>, Option<Time>)> {
+        let now = self.local(system_time());
+        let span = |flag, when: Option<When>| {
+            let span = when.map(|when| when.span(&now)).transpose();
+            span.map_err(|error| wrong_call(format_args!("{flag}: {error}")))
+        };
+        let since = span("--since", since)?.map(|span| span.start);
+        let until = span("--until", until)?.map(|span| span.end);
+        if let Some((since, _)) = since.zip(until).filter(|(since, until)| since >= until) {
+            let since = self.time(since);
+            return Err(wrong_call(format_args!("--since ({since}) is after --until; swap them")));
+        }
+        Ok((since, until))
     }
 
     pub fn timezone(&self) -> &TimeZone {

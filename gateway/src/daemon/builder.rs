@@ -1,10 +1,13 @@
 //! From a revision to a program. A plugin is compiled and loaded once, however many revisions use it.
 
+mod rerun;
+
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use self::rerun::Rerun;
 use crate::config::{self, Checked, Config, ConfigError};
 use crate::model::{Content, Digest, Document, Files, Revision, Text};
 use crate::pipeline::{Components, Program};

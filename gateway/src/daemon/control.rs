@@ -146,6 +146,18 @@ pub(super) fn leave(folder: &Folder, snapshot: Snapshot) -> anyhow::Result<()> {
     Ok(folder.write(LAST_STATUS, &codec::encode(&last)?)?)
 }
 
+/// Whether a gateway runs, and if not, how it ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Presence {
+    /// It has answered.
+    Running,
+    /// It stopped cleanly.
+    Stopped,
+    /// It had no time to remove its socket.
+    Killed,
+}
+
 /// A command's end: asks the gateway of a data folder, or its files if it is stopped.
 ///
 /// It holds nothing between questions, so a command that waits for its reader keeps no gateway from
@@ -182,12 +194,14 @@ impl Client {
     }
 
     /// How the gateway is doing, or how it was at its last clean stop, if it has had one.
-    pub fn status(&self) -> anyhow::Result<Option<Snapshot>> {
+    pub fn status(&self) -> anyhow::Result<(Presence, Option<Snapshot>)> {
         if let Some(snapshot) = self.ask_running(&Request::Status, Some(PATIENCE))? {
-            return Ok(Some(snapshot));
+            return Ok((Presence::Running, Some(snapshot)));
         }
+        let is_killed = self.folder.join(SOCKET).exists();
+        let presence = if is_killed { Presence::Killed } else { Presence::Stopped };
         let last = fs::read(self.folder.join(LAST_STATUS)).ok();
-        Ok(last.map(|bytes| codec::decode(&bytes)).transpose()?)
+        Ok((presence, last.map(|bytes| codec::decode(&bytes)).transpose()?))
     }
 
     /// Asks the running gateway for a change, or gives it a command.

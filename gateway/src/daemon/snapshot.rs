@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::clock::system_time;
 use super::machine::Running;
 use super::status::Status;
+use crate::config::{Stability, StabilityMode};
+use crate::model::command::Silence;
+use crate::model::plugin::Usage;
 use crate::model::{Counts, Text, Time};
 use crate::pipeline::SourceReport;
 
@@ -26,11 +29,50 @@ pub struct Snapshot {
     pub counts: Counts,
     /// The sources that it has heard.
     pub sources: Vec<SourceReport>,
+    /// How long it waits for events, in words.
+    pub stability: String,
+    /// The silences in force.
+    pub silences: Vec<SilenceReport>,
+    /// The rules in force, in order of name.
+    pub rules: Vec<RuleReport>,
+}
+
+/// A silence: which alerts it covers, until when, and who set it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each is the field of that name in the command")]
+pub struct SilenceReport {
+    pub rule: Option<Text>,
+    pub zone: Option<Text>,
+    pub subject: Option<Text>,
+    pub until: Time,
+    pub by: Option<Text>,
+    pub note: Option<Text>,
+}
+
+/// How one rule is doing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RuleReport {
+    /// The rule.
+    pub name: Text,
+    /// Whether it is switched off for its faults.
+    pub off: bool,
+    /// What its plugin has cost. A rule that is only a selector calls none.
+    pub usage: Option<Usage>,
 }
 
 impl Snapshot {
-    pub(super) fn of(Running { revision, pipeline, .. }: &mut Running, status: &Status) -> Self {
+    pub(super) fn of(
+        Running { revision, config, pipeline, .. }: &mut Running,
+        status: &Status,
+    ) -> Self {
         let (state, watermark) = status.state();
+        let rules = pipeline.usage().into_iter().map(|(name, usage)| RuleReport {
+            off: usage.is_none() && pipeline.is_off(&format!("rules.{name}")),
+            name,
+            usage,
+        });
+        // In silence no record tells the pipeline that one has ended.
+        let silences = pipeline.silences().filter(|silence| silence.until > watermark);
         Self {
             at: system_time(),
             gateway: revision.gateway.clone(),
@@ -39,6 +81,31 @@ impl Snapshot {
             watermark,
             counts: pipeline.counts(),
             sources: pipeline.sources(),
+            stability: describe(&config.stability),
+            silences: silences.map(SilenceReport::of).collect(),
+            rules: rules.collect(),
+        }
+    }
+}
+
+impl SilenceReport {
+    fn of(silence: &Silence) -> Self {
+        let Silence { scope, until, signature, .. } = silence.clone();
+        let (by, note) = (signature.by, signature.note);
+        Self { rule: scope.rule, zone: scope.zone, subject: scope.subject, until, by, note }
+    }
+}
+
+fn describe(Stability { mode, window, .. }: &Stability) -> String {
+    match mode {
+        StabilityMode::Fixed => format!("fixed, window {window}"),
+        StabilityMode::BestEffort => format!("best_effort, deadlines wait {window}"),
+        StabilityMode::Adaptive { confidence, max_window } => {
+            format!("adaptive, confidence {confidence}, at most {max_window}")
+        }
+        StabilityMode::Guaranteed { wait_for, max_window } => {
+            let sources = Vec::from_iter(wait_for.iter().map(Text::as_str)).join(", ");
+            format!("guaranteed, at most {max_window}, waits for {sources}")
         }
     }
 }

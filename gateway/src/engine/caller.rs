@@ -3,7 +3,7 @@
 
 use super::guard::{Guarded, UNSAVED};
 use super::slice::Slice;
-use crate::model::plugin::{Fault, PatternNeeds, Pending, Progress, Report};
+use crate::model::plugin::{Fault, PatternNeeds, Pending, Progress, Report, Usage};
 use crate::model::{Batch, Duration, Entry, EntryKind, Key, StreamPlace, Text, Time};
 
 /// How often a plugin may stop early without having moved on. Stopping for every thousand
@@ -85,6 +85,11 @@ impl Caller {
     /// What it is waiting for, as far as its plugin says.
     pub fn waiting(&mut self, key: Option<&Key>, limit: u32) -> Vec<Pending> {
         self.plugin.as_mut().and_then(|plugin| plugin.waiting(key, limit)).unwrap_or_default()
+    }
+
+    /// What it has used, unless it is switched off.
+    pub fn usage(&mut self) -> Option<Usage> {
+        self.plugin.as_mut().map(Guarded::usage)
     }
 
     /// Gives the plugin a batch whose first input has the index `first`.

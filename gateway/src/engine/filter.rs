@@ -7,7 +7,7 @@ use weir_expr::{Dialect, Field};
 use super::guard::{Guarded, UNSAVED};
 use super::listener::Listener;
 use super::rule::Ground;
-use super::slice::{Flowing, Slice};
+use super::slice::Slice;
 use crate::config::{self, Checked};
 use crate::model::plugin::{Fault, FilterNeeds, Starter, Verdict, Verdicts, Wanted};
 use crate::model::{
@@ -89,14 +89,26 @@ impl Filter {
             }
         }
         let mut verdicts = verdicts.into_iter();
-        slice.events.retain_mut(|Flowing { event, .. }| match verdicts.next() {
-            Some(Verdict::Drop) => false,
+        let watch = &mut slice.shared.watch;
+        slice.events.retain_mut(|flowing| match verdicts.next() {
+            Some(Verdict::Drop) => {
+                if let Some(watch) = watch {
+                    watch.filtered(&self.name, flowing.clone(), None);
+                }
+                false
+            }
             Some(Verdict::Rewrite(set, remove)) => {
+                let watched = watch.as_mut().map(|watch| (watch, flowing.clone()));
                 let changes = set
                     .into_iter()
                     .map(|(name, value)| (name, Some(value)))
                     .chain(remove.into_iter().map(|name| (name, None)));
-                changes.for_each(|(name, value)| rewrite(Arc::make_mut(event), name, value));
+                changes.for_each(|(name, value)| {
+                    rewrite(Arc::make_mut(&mut flowing.event), name, value)
+                });
+                if let Some((watch, before)) = watched {
+                    watch.filtered(&self.name, before, Some(flowing));
+                }
                 true
             }
             Some(Verdict::Pass) | None => true,

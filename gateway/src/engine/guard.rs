@@ -5,8 +5,8 @@
 
 use super::slice::Slice;
 use crate::config::{Checked, PluginUse};
-use crate::model::plugin::{Fault, Pending, Running, SavedState, StartError, Starter};
-use crate::model::{Batch, ContextReader, Key, Notice, Text, Time, Value};
+use crate::model::plugin::{Fault, Pending, Running, SavedState, StartError, Starter, Usage};
+use crate::model::{Batch, ContextReader, Duration, EntryKind, Key, Notice, Text, Time, Value};
 
 /// The state is saved again when the batches since take this many times its size, so that saving
 /// costs a small part of what feeding does.
@@ -37,6 +37,9 @@ pub struct Guarded<Needs, Outcome> {
     unsaved: bool,
     /// The inputs that it must take to have made up for all its faults.
     debt: usize,
+    inputs: u64,
+    /// The time that calls have taken, as the sandbox tells it. No output depends on it.
+    busy: std::time::Duration,
 }
 
 impl<Needs, Outcome> Guarded<Needs, Outcome> {
@@ -56,6 +59,8 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
                 log_room: LEAST_LOG,
                 unsaved: false,
                 debt: 0,
+                inputs: 0,
+                busy: std::time::Duration::ZERO,
             },
             needs,
         ))
@@ -78,6 +83,7 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
             Ok(outcome) => outcome,
             Err(fault) => return Err((batch, fault)),
         };
+        self.inputs += batch.entries.iter().filter(|it| it.kind == EntryKind::Event).count() as u64;
         self.debt = self.debt.saturating_sub(batch.entries.len());
         if !self.unsaved {
             let answers = reader.into_answers();
@@ -111,6 +117,18 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
     /// What it is waiting for, if it can say.
     pub fn waiting(&mut self, key: Option<&Key>, limit: u32) -> Option<Vec<Pending>> {
         self.with_running(|running| running.waiting(key, limit)).ok()?
+    }
+
+    /// What it has used. Its state is measured by saving it, unless that is known to fail.
+    pub fn usage(&mut self) -> Usage {
+        let busy = self.busy;
+        let saved = (!self.unsaved).then(|| self.with_running(|running| running.save()).ok());
+        self.busy = busy;
+        Usage {
+            inputs: self.inputs,
+            busy: Duration::from_micros(busy.as_micros().try_into().unwrap_or(i64::MAX)),
+            state_bytes: saved.flatten().map(|saved| saved.iter().map(|it| it.len() as u64).sum()),
+        }
     }
 
     /// Takes over the state of another instance, if this plugin can read it. If that is of an
@@ -165,7 +183,10 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
     ) -> Result<T, Fault> {
         self.unsaved &= self.running.is_some();
         let mut running = self.running.take().map_or_else(|| self.rebuild(), Ok)?;
-        let result = call(&mut *running)?;
+        let before = running.busy();
+        let result = call(&mut *running);
+        self.busy += running.busy() - before;
+        let result = result?;
         self.running = Some(running);
         Ok(result)
     }

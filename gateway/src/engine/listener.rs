@@ -129,6 +129,17 @@ impl Listener {
         self.write_key(flowing, scope, &mut bytes).map(|()| Key::from_bytes(&bytes))
     }
 
+    /// The parts of its key that can be null.
+    pub fn nullable_key(&self) -> Vec<Expr> {
+        let field = match &self.keying {
+            Keying::By(parts) => return parts.clone(),
+            Keying::Default(DefaultKey::Subject) => "subject",
+            Keying::Default(DefaultKey::Zone) => "zone",
+            Keying::Default(_) => return Vec::new(),
+        };
+        Expr::parse(field, Dialect::INPUT).into_iter().collect()
+    }
+
     /// Whether it has had events, and none of them had a key.
     pub fn is_keyless(&self) -> bool {
         self.any_keyed.get() == Some(false)

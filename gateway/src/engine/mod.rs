@@ -20,17 +20,20 @@ mod silences;
 mod slice;
 mod template_scope;
 mod window;
+mod witness;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use filter::Filter;
+pub use listener::meets;
 pub use outline::Outline;
 use rule::Ground;
 pub use rule::Started;
 use rules::Rules;
 use slice::{Flowing, Shared, Slice, Timing};
 pub use window::{Window, is_backlog};
+pub use witness::{Intake, Offer, Watch, Witness};
 
 use crate::config::{Checked, ConfigError, SiteModel};
 use crate::model::{
@@ -71,6 +74,7 @@ impl Engine {
             silences: silences::Silences::default(),
             ids: ids::Ids::default(),
             order: 0,
+            watch: None,
         };
         Ok(Self {
             shared,
@@ -145,7 +149,7 @@ impl Engine {
         (self.shared.contexts, self.shared.ids, self.shared.order) =
             (old.shared.contexts, old.shared.ids, old.shared.order);
         (self.through, self.early) = (old.through, old.early);
-        self.shared.silences = old.shared.silences;
+        (self.shared.silences, self.shared.watch) = (old.shared.silences, old.shared.watch);
 
         self.start(now);
         let mut slice =
@@ -195,9 +199,9 @@ impl Engine {
             self.start(first.event.time);
         }
         let mut events = Vec::new();
-        for mut input in inputs
-            .drain(..)
-            .filter(|input| !self.filters.is_empty() || self.rules.stable.wants(&input.event.kind))
+        let takes_all = !self.filters.is_empty() || self.shared.watch.is_some();
+        for mut input in
+            inputs.drain(..).filter(|input| takes_all || self.rules.stable.wants(&input.event.kind))
         {
             self.shared.identify(&mut input, true);
             events.push(Flowing::input(input, self.shared.next_order()));

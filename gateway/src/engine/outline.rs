@@ -3,6 +3,8 @@
 
 use std::collections::BTreeSet;
 
+use weir_expr::TypePattern;
+
 use super::depth;
 use super::rule::{Definition, Started};
 use crate::model::{Digest, Duration, Text};
@@ -25,6 +27,8 @@ pub(super) struct Sketch {
     pub has_state: bool,
     /// How far back that reaches, if there is a bound.
     pub remembers: Option<Duration>,
+    /// The types of the events that it makes for others.
+    pub makes: Vec<Text>,
     /// The contexts that it reads.
     pub contexts: Vec<Text>,
 }
@@ -78,6 +82,17 @@ impl Outline {
             }
         }
         lineage
+    }
+
+    /// The rules that make events of these types for others.
+    pub fn makers(&self, kind: &TypePattern) -> impl Iterator<Item = &Text> {
+        let makes = |rule: &&Sketch| rule.makes.iter().any(|made| kind.matches(made, true));
+        self.rules.iter().filter(makes).map(|rule| &rule.name)
+    }
+
+    /// The contexts that a rule reads.
+    pub fn contexts_read_by(&self, name: &Text) -> BTreeSet<&Text> {
+        self.find(name).into_iter().flat_map(|index| &self.rules[index].contexts).collect()
     }
 
     fn find(&self, name: &Text) -> Option<usize> {

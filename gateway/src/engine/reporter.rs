@@ -145,7 +145,7 @@ impl Reporter {
         }
     }
 
-    fn is_scheduled(&self, time: Time, slice: &Slice) -> bool {
+    pub fn is_scheduled(&self, time: Time, slice: &Slice) -> bool {
         self.during.as_ref().is_none_or(|during| during.contains(slice.shared.site.local(time)))
     }
 

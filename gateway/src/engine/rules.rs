@@ -173,6 +173,10 @@ impl Rules {
                 routed = self.route(routed, slice, on_arrival, &mut agenda);
             }
         }
+        if let Some(mut watch) = slice.shared.watch.take() {
+            watch.show(&self.list, slice, on_arrival);
+            slice.shared.watch = Some(watch);
+        }
     }
 
     /// Offers the slice's events from index `first` on to their rules, and returns where that ended.

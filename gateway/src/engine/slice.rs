@@ -7,6 +7,7 @@ use weir_expr::{Fields, Scope, Site};
 use super::alerts::Turn;
 use super::ids::Ids;
 use super::silences::Silences;
+use super::witness::Watch;
 use crate::config::SiteModel;
 use crate::model::{
     ContextReader, Contexts, Derived, Event, Input, Key, Marks, Notice, Output, Setting,
@@ -52,6 +53,8 @@ pub struct Shared {
     pub ids: Ids,
     /// The last `order` that was given.
     pub order: u64,
+    /// Only an engine that a command runs has one.
+    pub watch: Option<Box<Watch>>,
 }
 
 impl Shared {

@@ -6,6 +6,8 @@ mod guarded_decoder;
 use std::ops::Range;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 pub use decoder::{Decoded, DecoderStarter, Decoding, Request};
 pub use guarded_decoder::GuardedDecoder;
 
@@ -56,10 +58,26 @@ pub trait Running<Needs, Outcome>: Send {
     /// Its state.
     fn save(&mut self) -> Result<SavedState, Fault>;
 
+    /// How long the calls into it have taken, if whoever runs it times them.
+    fn busy(&self) -> std::time::Duration {
+        std::time::Duration::ZERO
+    }
+
     /// What it is waiting for under one key, or under any, up to `limit` items. None if it cannot say.
     fn waiting(&mut self, _key: Option<&Key>, _limit: u32) -> Result<Option<Vec<Pending>>, Fault> {
         Ok(None)
     }
+}
+
+/// What a rule's plugin has cost since it started.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Usage {
+    /// The events that it has been given.
+    pub inputs: u64,
+    /// The time that calls into it have taken.
+    pub busy: Duration,
+    /// The size of its state when saved, if it can save it.
+    pub state_bytes: Option<u64>,
 }
 
 /// Something that a rule has begun and not finished.

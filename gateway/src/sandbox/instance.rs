@@ -1,5 +1,7 @@
 //! One instance of a plugin, and how any call into it is bounded.
 
+use std::time::{Duration, Instant};
+
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 
 use super::host::Host;
@@ -13,6 +15,8 @@ pub struct Instance {
     store: Store<Host>,
     /// The time limit, in epochs.
     epochs: i64,
+    /// How long all calls have taken.
+    pub busy: Duration,
 }
 
 impl Instance {
@@ -29,7 +33,7 @@ impl Instance {
             }
             Ok(UpdateDeadline::Continue(1))
         });
-        Self { store, epochs: 1 + limit.micros() / EPOCH.micros() }
+        Self { store, epochs: 1 + limit.micros() / EPOCH.micros(), busy: Duration::ZERO }
     }
 
     /// Makes one call under the time limit.
@@ -48,7 +52,10 @@ impl Instance {
     ) -> Result<T, Fault> {
         self.store.data_mut().epochs_left = if repeated { 10 * self.epochs } else { self.epochs };
         self.store.set_epoch_deadline(1);
-        call(&mut self.store).map_err(|error| {
+        let started = Instant::now();
+        let result = call(&mut self.store);
+        self.busy += started.elapsed();
+        result.map_err(|error| {
             Fault(match error.downcast_ref::<Trap>() {
                 Some(Trap::UnreachableCodeReached) => "it trapped, as a panic does".to_owned(),
                 _ => error.root_cause().to_string(),

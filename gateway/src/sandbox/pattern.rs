@@ -96,6 +96,10 @@ impl Running<PatternNeeds, Progress> for Rule {
         self.instance.save(|store, cursor| self.plugin.rule().call_save(store, self.rule, cursor))
     }
 
+    fn busy(&self) -> std::time::Duration {
+        self.instance.busy
+    }
+
     fn waiting(&mut self, key: Option<&Key>, limit: u32) -> Result<Option<Vec<Pending>>, Fault> {
         let Some(inspect) = &self.inspect else { return Ok(None) };
         let key = key.map(|key| key.as_bytes().to_vec());

@@ -2,11 +2,9 @@
 
 use weir_expr::did_you_mean;
 
-use super::wrong_call;
 use crate::cli::site::Site;
 use crate::cli::tell;
 use crate::cli::when::When;
-use crate::daemon::system_time;
 use crate::model::{Severity, Text};
 use crate::store::Filter;
 
@@ -46,17 +44,7 @@ impl Filters {
     /// Places the times by the clock and the site's zone.
     pub fn resolve(self, site: &Site) -> anyhow::Result<Filter> {
         let Self { since, until, rule, zone, subject, severity, active, unacked } = self;
-        let now = site.local(system_time());
-        let span = |flag, when: Option<When>| {
-            let span = when.map(|when| when.span(&now)).transpose();
-            span.map_err(|error| wrong_call(format_args!("{flag}: {error}")))
-        };
-        let since = span("--since", since)?.map(|span| span.start);
-        let until = span("--until", until)?.map(|span| span.end);
-        if let Some((since, _)) = since.zip(until).filter(|(since, until)| since >= until) {
-            let since = site.time(since);
-            return Err(wrong_call(format_args!("--since ({since}) is after --until; swap them")));
-        }
+        let (since, until) = site.span(since, until)?;
         Ok(Filter { since, until, rule, zone, subject, severity, active, unacked })
     }
 }

@@ -13,12 +13,13 @@ mod watch;
 use std::io::{self, BufWriter, Write};
 
 use clap::builder::NonEmptyStringValueParser;
-use clap::error::ErrorKind;
 
+pub use self::explain::Story;
 use self::filters::Filters;
 use super::data::DataDir;
 use super::print::Format;
 use super::site::Site;
+use super::wrong_call;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -87,12 +88,17 @@ struct Which {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let printed = print(args, &mut BufWriter::new(io::stdout().lock()));
-    printed.inspect_err(|error| {
-        if let Some(wrong_call) = error.downcast_ref::<clap::Error>() {
-            wrong_call.exit();
-        }
-    })
+    print(args, &mut BufWriter::new(io::stdout().lock()))
+}
+
+/// Prints what led to an alert or an event.
+pub fn explain(out: &mut impl Write, story: Story, format: Format, site: &Site) -> io::Result<()> {
+    let form = match format {
+        Format::Table => Form::Table,
+        Format::Json => Form::Json,
+        Format::Csv => Form::Csv,
+    };
+    explain::print(out, story, form, site)
 }
 
 fn print(Args { command, data, format }: Args, out: &mut impl Write) -> anyhow::Result<()> {
@@ -105,7 +111,7 @@ fn print(Args { command, data, format }: Args, out: &mut impl Write) -> anyhow::
         }
         Command::Explain(Which { id }) => {
             let mut site = site()?;
-            explain::print(out, &site.case(&id)?, format, &site)?
+            explain::print(out, Story::of(&site.case(&id)?), format, &site)?
         }
         Command::Stats(filters) => {
             let mut site = site()?;
@@ -120,9 +126,4 @@ fn print(Args { command, data, format }: Args, out: &mut impl Write) -> anyhow::
         Command::Silence(silence) => silence.order().give(out, data, format.plain()?)?,
     }
     Ok(out.flush()?)
-}
-
-/// An error that ends the command as any other wrong flag does.
-fn wrong_call(message: impl std::fmt::Display) -> anyhow::Error {
-    clap::Error::raw(ErrorKind::ValueValidation, format!("{message}\n")).into()
 }

@@ -31,10 +31,10 @@ pub struct Rule {
     pub(super) scheduled: Option<Time>,
     /// The contexts that the gateway reads for it, which a late event reads as of its own time.
     pub(super) contexts: Vec<Text>,
-    listener: Listener,
+    pub(super) listener: Listener,
     /// None if the rule is only its selectors.
-    caller: Option<Caller>,
-    accepts_late: bool,
+    pub(super) caller: Option<Caller>,
+    pub(super) accepts_late: bool,
     /// Its selectors read a context, so they are judged only when shallower rules have run.
     reads_contexts: bool,
     /// The types of the context events that its plugin watches.
@@ -152,6 +152,10 @@ impl Rule {
             }
             if let Some(rehearsal) = &mut self.rehearsal {
                 rehearsal.note(&report, self.reporter.limits.keys as usize);
+            }
+            if let Some(watch) = &slice.shared.watch {
+                let is_scheduled = self.reporter.is_scheduled(report.time, slice);
+                watch.reported(self.name(), &report, is_scheduled);
             }
             self.reporter.report(report, trigger, slice);
         }

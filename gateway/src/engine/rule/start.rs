@@ -80,6 +80,7 @@ impl Started {
             component,
             has_state: caller.is_some(),
             remembers: needs.remembers,
+            makes: links.makes.clone(),
             contexts: contexts.iter().chain(&needs.reads_contexts).cloned().collect(),
         };
         let rule = Rule {

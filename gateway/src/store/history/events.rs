@@ -1,14 +1,15 @@
 //! Derived events with their causes, and the inputs among those: what evidence is copied from.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use redb::{ReadableTable, Table, TableDefinition, WriteTransaction};
+use redb::{ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction};
 use serde::{Deserialize, Serialize};
 use weir_expr::pack;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Fault, TextId, database, evidence};
-use crate::model::{Derived, Event};
+use crate::model::{Derived, Event, Time};
 use crate::store::codec;
 
 /// An event's time, so that writes go to the table's end, and a hash of what tells it from others.
@@ -18,6 +19,22 @@ pub const EVENTS: TableDefinition<EventKey, &[u8]> = TableDefinition::new("event
 
 /// As many causes as an output names: of more, the first and the last half of this.
 pub const MAX_CAUSES: usize = 64;
+
+/// A page ends after so many stored events, or so many bytes of them.
+const PAGE: (usize, usize) = (2_000, 1 << 20);
+
+/// Some outputs of rules, newest first.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct EventPage {
+    /// The outputs. There may be none, and still more to come.
+    pub events: Vec<Arc<Event>>,
+    /// Where to go on, if there may be more.
+    pub next: Option<EventPlace>,
+}
+
+/// Where a walk over outputs goes on.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct EventPlace(EventKey);
 
 /// An event, and the keys of its causes in stream order.
 #[derive(Serialize, Deserialize)]
@@ -61,6 +78,28 @@ impl<'t> Events<'t> {
     }
 }
 
+/// The next outputs of a span of time.
+pub fn page(
+    transaction: &ReadTransaction,
+    span: &Range<Time>,
+    from: Option<EventPlace>,
+) -> Result<EventPage, Fault> {
+    let start = (span.start.micros(), 0);
+    let end = from.map_or((span.end.micros(), 0), |place| place.0).max(start);
+    let (mut page, mut bytes) = (EventPage::default(), 0);
+    for (index, entry) in transaction.open_table(EVENTS)?.range(start..end)?.rev().enumerate() {
+        let (key, value) = entry?;
+        let Linked { event, .. } = codec::decode(value.value())?;
+        page.events.extend(event.rule().is_some().then_some(event));
+        bytes += value.value().len();
+        if index + 1 >= PAGE.0 || bytes >= PAGE.1 {
+            page.next = Some(EventPlace(key.value()));
+            break;
+        }
+    }
+    Ok(page)
+}
+
 /// An output with its causes.
 pub fn link(event: &Arc<Event>, text: Option<TextId>, causes: &[Arc<Event>]) -> Linked {
     let keys: Vec<_> = named(causes).map(|cause| key(cause)).collect();
@@ -86,7 +125,7 @@ fn causes_of(event: &Event) -> u64 {
 }
 
 /// An input's id is its sender's, who may give it to many, so all of an input goes into its key.
-fn key(event: &Event) -> EventKey {
+pub fn key(event: &Event) -> EventKey {
     let hash = match event.rule() {
         Some(_) => xxh3_128(event.id.as_bytes()),
         None => xxh3_128(&pack::event_bytes(event)),

@@ -7,11 +7,12 @@ use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashMapExt};
+use redb::ReadTransaction;
 use weir_expr::pack;
 
-use super::events::{self, EventKey, Events, Linked};
+use super::events::{self, EVENTS, EventKey, Events, Linked};
 use super::evidence::{self, Evidence, Node, RawMessage};
-use super::{Fault, TextId};
+use super::{Fault, TextId, database};
 use crate::model::{Event, Origin, Record, RecordId};
 use crate::store::JournalHandle;
 
@@ -35,9 +36,32 @@ pub fn gather(
     events: &Events,
     journal: &JournalHandle,
 ) -> Result<Evidence, Fault> {
-    let root = events::link(output, text, causes);
+    tree(events::link(output, text, causes), causes, &|key| events.get(key), journal)
+}
+
+/// The evidence for an output that is stored, or for any input.
+pub fn trace(
+    transaction: &ReadTransaction,
+    event: &Arc<Event>,
+    journal: &JournalHandle,
+) -> Result<Evidence, Fault> {
+    let table = transaction.open_table(EVENTS)?;
+    let stored = |key| database::get(&table, key);
+    let root = stored(events::key(event))?.unwrap_or_else(|| events::unlinked(event));
+    tree(root, &[], &stored, journal)
+}
+
+/// Looks a stored event up.
+type Stored<'a> = &'a dyn Fn(EventKey) -> Result<Option<Linked>, Fault>;
+
+fn tree(
+    root: Linked,
+    causes: &[Arc<Event>],
+    stored: Stored,
+    journal: &JournalHandle,
+) -> Result<Evidence, Fault> {
     let mut gatherer = Gatherer {
-        events,
+        stored,
         journal,
         direct: root.causes.iter().copied().zip(events::named(causes)).collect(),
         evidence: Evidence { nodes: Vec::new(), messages: Vec::new() },
@@ -53,7 +77,7 @@ pub fn gather(
 }
 
 struct Gatherer<'a> {
-    events: &'a Events<'a>,
+    stored: Stored<'a>,
     journal: &'a JournalHandle,
     /// The output's own causes, which the table has only if a rule's event rests on them too.
     direct: HashMap<EventKey, &'a Arc<Event>>,
@@ -99,7 +123,7 @@ impl Gatherer<'_> {
     }
 
     fn find(&self, key: EventKey) -> Result<Option<Linked>, Fault> {
-        let stored = self.events.get(key)?;
+        let stored = (self.stored)(key)?;
         Ok(stored.or_else(|| self.direct.get(&key).copied().map(events::unlinked)))
     }
 

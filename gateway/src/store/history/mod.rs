@@ -23,10 +23,11 @@ use std::path::{Path, PathBuf};
 pub use alerts::Page;
 pub use changes::{Bookmark, Change, ChangeKind, ChangePage};
 pub use contexts::{ContextPage, ContextSlot};
+pub use events::{EventPage, EventPlace};
 pub use evidence::{Branch, Evidence, RawMessage};
 pub use index::{Cursor, Filter};
 pub use outbox::{OutboxId, Outgoing};
-pub use query::{Answer, Case, Lookup, Queries, Query, ask_stopped, last_written};
+pub use query::{Answer, Case, Lookup, Queries, Query, Trace, ask_stopped, last_written};
 pub use stats::{Stats, Tally, Waits};
 pub use texts::{RuleText, TextId};
 pub use writer::History;
@@ -61,6 +62,8 @@ enum Fault {
     Value(#[from] CodecError),
     #[error(transparent)]
     File(#[from] FileError),
+    #[error(transparent)]
+    Journal(#[from] super::JournalError),
 }
 
 impl Fault {

@@ -1,6 +1,7 @@
 //! Questions to the history and their answers, the same for a running gateway and a stopped one.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -14,7 +15,9 @@ use super::{
     Bookmark, ChangePage, ContextPage, ContextSlot, Cursor, Evidence, Fault, Filter, HistoryError,
     OutboxId, Outgoing, Page, RuleText, Stats, TextId, alerts, changes, contexts, outbox, stats,
 };
-use crate::model::{Alert, Text, Time};
+use super::{EventPage, EventPlace, events, gather, texts};
+use crate::model::{Alert, Event, Text, Time};
+use crate::store::JournalHandle;
 
 /// A question. Each has a short answer, so that nobody holds the history for long.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -62,6 +65,15 @@ pub enum Query {
         /// Where the last page said to go on.
         from: Option<ContextSlot>,
     },
+    /// Which events have rules made, newest first?
+    Outputs {
+        /// Those of these times.
+        span: Range<Time>,
+        /// Where the last page said to go on.
+        from: Option<EventPlace>,
+    },
+    /// What led to this event?
+    Trace(Arc<Event>),
 }
 
 /// The answer to the [`Query`] of the same name.
@@ -81,6 +93,19 @@ pub enum Answer {
     Alert(Lookup),
     /// The next values.
     Contexts(ContextPage),
+    /// The next events.
+    Outputs(EventPage),
+    /// Its evidence.
+    Trace(Trace),
+}
+
+/// An event with its evidence.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Trace {
+    /// The event, and what led to it.
+    pub evidence: Evidence,
+    /// The texts of the rules that made those events.
+    pub texts: BTreeMap<TextId, RuleText>,
 }
 
 /// What an id, or the start of one, leads to.
@@ -129,7 +154,7 @@ pub struct Queries {
 impl Queries {
     /// Answers a question.
     pub fn ask(&self, query: &Query) -> Result<Answer, HistoryError> {
-        self.read(|transaction| answer(transaction, query))
+        self.read(|transaction| answer(transaction, query, &self.path))
     }
 
     /// The alert with this whole id, as of the last commit.
@@ -175,7 +200,7 @@ impl Queries {
 /// Answers a question from the history in a data folder that no gateway has open.
 pub fn ask_stopped(folder: &Path, query: &Query) -> Result<Answer, HistoryError> {
     let path = database::path(folder);
-    let ask = || answer(&database::open_to_read(&path)?.begin_read()?, query);
+    let ask = || answer(&database::open_to_read(&path)?.begin_read()?, query, &path);
     ask().map_err(|fault| fault.at(&path))
 }
 
@@ -184,7 +209,8 @@ pub fn last_written(folder: &Path) -> Option<SystemTime> {
     database::path(folder).metadata().and_then(|file| file.modified()).ok()
 }
 
-fn answer(transaction: &ReadTransaction, query: &Query) -> Result<Answer, Fault> {
+/// `path` is that of the history, which lies beside the journal.
+fn answer(transaction: &ReadTransaction, query: &Query, path: &Path) -> Result<Answer, Fault> {
     Ok(match query {
         Query::Timezone => {
             Answer::Timezone(Summary::read(&transaction.open_table(SUMMARY)?)?.timezone)
@@ -205,6 +231,12 @@ fn answer(transaction: &ReadTransaction, query: &Query) -> Result<Answer, Fault>
         Query::Alert(prefix) => Answer::Alert(alerts::find(transaction, prefix)?),
         Query::Contexts { name, from } => {
             Answer::Contexts(contexts::page(transaction, name.as_deref(), from.as_ref())?)
+        }
+        Query::Outputs { span, from } => Answer::Outputs(events::page(transaction, span, *from)?),
+        Query::Trace(event) => {
+            let journal = JournalHandle::of_folder(path.parent().unwrap_or(path))?;
+            let evidence = gather::trace(transaction, event, &journal)?;
+            Answer::Trace(Trace { texts: texts::read(transaction, evidence.texts())?, evidence })
         }
     })
 }

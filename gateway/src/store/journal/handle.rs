@@ -37,6 +37,38 @@ impl JournalHandle {
         }))
     }
 
+    /// The journal of a data folder as it is now, only to be read. A gateway may be writing it: a
+    /// record that is half written then looks damaged, and later ones are not seen.
+    pub fn of_folder(data: &Path) -> Result<Self, JournalError> {
+        let folder = data.join("journal");
+        let starts = segment::starts(&folder)?;
+        let end = match starts.last() {
+            Some(&last) => Segment::open(&folder, last, READ_AHEAD)?.file_end()?,
+            None => 0,
+        };
+        Ok(Self::new(&folder, starts, end))
+    }
+
+    /// The time of the first record.
+    pub fn first_time(&self) -> Result<Option<Time>, JournalError> {
+        Ok(self.read_from(RecordId::default()).next_whole()?.map(|(_, record)| record.time()))
+    }
+
+    /// The time of the last record. It reads the last segment that has any.
+    pub fn last_time(&self) -> Result<Option<Time>, JournalError> {
+        let (starts, mut last) = (lock(&self.0.starts).clone(), None);
+        for start in starts.into_iter().rev() {
+            let mut reader = self.read_from(RecordId(start));
+            while let Some((_, record)) = reader.next_whole()? {
+                last = Some(record.time());
+            }
+            if last.is_some() {
+                break;
+            }
+        }
+        Ok(last)
+    }
+
     /// The position after the last record that was flushed.
     pub fn end(&self) -> RecordId {
         RecordId(self.0.end.load(Ordering::Acquire))

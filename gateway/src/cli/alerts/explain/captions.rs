@@ -2,40 +2,45 @@
 
 use jiff::civil::Date;
 
-use super::Payload;
 use super::rules::Rules;
+use super::{Payload, Story};
 use crate::cli::alerts::show;
 use crate::cli::print::excerpt;
 use crate::cli::site::Site;
 use crate::model::{Alert, Duration, Origin, Printable, Time};
-use crate::store::{Branch, Case, RawMessage};
+use crate::store::{Branch, RawMessage};
 
 /// The most characters that are drawn of a payload or of an event's data.
 const MAX_CONTENT: usize = 400;
 
 pub struct Captions<'a> {
     pub rules: Rules<'a>,
-    alert: &'a Alert,
+    story: Story<'a>,
     site: &'a Site,
     offset_format: &'static str,
 }
 
 impl<'a> Captions<'a> {
-    pub fn new(case: &'a Case, site: &'a Site) -> Self {
-        let offset_format = site.offset_format(case.trees().flat_map(|tree| times(tree.root())));
-        Self { rules: Rules::of(case), alert: &case.alert, site, offset_format }
+    pub fn new(story: Story<'a>, site: &'a Site) -> Self {
+        let offset_format = site.offset_format(story.trees().flat_map(|tree| times(tree.root())));
+        Self { rules: Rules::of(story), story, site, offset_format }
     }
 
     /// The alert, and what has become of it.
     pub fn heading(&self) -> Vec<String> {
-        let Alert { id, severity, rule, message, description, count, .. } = self.alert;
-        let (state, zone) = (show::state(self.alert), &self.site.timezone_name);
+        let zone = &self.site.timezone_name;
+        let Some(alert) = self.story.alert else {
+            let id = &self.story.evidence.root().event().id;
+            return vec![Printable(format!("Event {id}. Times are in {zone}.")).to_string()];
+        };
+        let Alert { id, severity, rule, message, description, count, .. } = alert;
+        let state = show::state(alert);
         let lines = [
             Some(format!("{severity} {rule}: {}", excerpt(message, MAX_CONTENT))),
             description.as_deref().map(str::to_owned),
             Some(format!("Alert {id}, {state}, count {count}. Times are in {zone}.")),
         ];
-        let handling = show::handling(self.alert, |time| self.site.time(time));
+        let handling = show::handling(alert, |time| self.site.time(time));
         let handling = handling.into_iter().map(|(name, value)| format!("   {name:<12}{value}"));
         let lines = lines.into_iter().flatten().chain(handling);
         lines.map(|line| Printable(line).to_string()).collect()
@@ -83,14 +88,15 @@ pub fn omission(causes: u64) -> String {
     format!("causes that were not kept: {causes}")
 }
 
-/// The lines under an event. The data of the root is the alert, which stands above the tree.
+/// The lines under an event. The data of an alert stands above the tree.
 pub fn notes(branch: Branch) -> Vec<String> {
     if branch.is_repeated() {
         return vec!["(explained elsewhere in this tree)".to_owned()];
     }
     let event = branch.event();
     let mut notes = Vec::new();
-    if !event.data.is_empty() && !branch.is_root() {
+    let is_the_alert = branch.is_root() && event.kind.starts_with("alert.");
+    if !event.data.is_empty() && !is_the_alert {
         let data = serde_json::json!(event.data).to_string();
         notes.push(format!("data     {}", excerpt(&data, MAX_CONTENT)));
     }

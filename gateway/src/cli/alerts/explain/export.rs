@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::Payload;
+use super::{Payload, Story};
 use crate::cli::alerts::show;
 use crate::model::Origin;
-use crate::store::{Branch, Case, RawMessage};
+use crate::store::{Branch, RawMessage};
 
 /// The columns of CSV after `depth`: fields of an event, or of its `raw`.
 const COLUMNS: [&str; 19] = [
@@ -30,41 +30,41 @@ const COLUMNS: [&str; 19] = [
     "rule_text",
 ];
 
-/// The `alert.raised` event, whose `causes` are events.
-pub fn object(case: &Case) -> Map<String, Json> {
-    let mut root = nested(case.raised_by.root(), case);
-    root.insert("alert".to_owned(), show::object(&case.alert));
-    if let Some(cleared_by) = &case.cleared_by {
-        root.insert("cleared_by".to_owned(), nested(cleared_by.root(), case).into());
+/// The event that is explained, whose `causes` are events.
+pub fn object(story: Story) -> Map<String, Json> {
+    let mut root = nested(story.evidence.root(), story);
+    root.extend(story.alert.map(|alert| ("alert".to_owned(), show::object(alert))));
+    if let Some(cleared_by) = story.cleared_by {
+        root.insert("cleared_by".to_owned(), nested(cleared_by.root(), story).into());
     }
     root
 }
 
 /// A header, and then each event before its causes.
-pub fn rows(case: &Case) -> Vec<Vec<Json>> {
+pub fn rows(story: Story) -> Vec<Vec<Json>> {
     let mut rows = vec![["depth"].into_iter().chain(COLUMNS).map(Json::from).collect()];
-    for evidence in case.trees() {
-        add_rows(evidence.root(), case, 0, &mut rows);
+    for evidence in story.trees() {
+        add_rows(evidence.root(), story, 0, &mut rows);
     }
     rows
 }
 
-fn add_rows(branch: Branch, case: &Case, depth: usize, rows: &mut Vec<Vec<Json>>) {
-    let mut fields = fields(branch, case);
+fn add_rows(branch: Branch, story: Story, depth: usize, rows: &mut Vec<Vec<Json>>) {
+    let mut fields = fields(branch, story);
     fields.extend(branch.message().map(raw).unwrap_or_default());
     let cells = COLUMNS.map(|name| fields.remove(name).unwrap_or_default());
     rows.push([depth.into()].into_iter().chain(cells).collect());
-    branch.causes().for_each(|cause| add_rows(cause, case, depth + 1, rows));
+    branch.causes().for_each(|cause| add_rows(cause, story, depth + 1, rows));
 }
 
-fn nested(branch: Branch, case: &Case) -> Map<String, Json> {
-    let mut fields = fields(branch, case);
-    fields.insert("causes".to_owned(), branch.causes().map(|cause| nested(cause, case)).collect());
+fn nested(branch: Branch, story: Story) -> Map<String, Json> {
+    let mut fields = fields(branch, story);
+    fields.insert("causes".to_owned(), branch.causes().map(|cause| nested(cause, story)).collect());
     fields
 }
 
 /// The event as it is published, with what the evidence adds, and without its causes.
-fn fields(branch: Branch, case: &Case) -> Map<String, Json> {
+fn fields(branch: Branch, story: Story) -> Map<String, Json> {
     let event = branch.event();
     let mut fields = match json!(event) {
         Json::Object(fields) => fields,
@@ -79,7 +79,7 @@ fn fields(branch: Branch, case: &Case) -> Map<String, Json> {
             ("cause_ids", (!event.causes.is_empty()).then(|| json!(event.causes))),
         ]));
     }
-    let text = branch.text().and_then(|id| case.texts.get(&id));
+    let text = branch.text().and_then(|id| story.texts.get(&id));
     fields.extend(present([
         ("rule_text", text.map(|text| json!(text.toml))),
         ("cut", branch.is_cut().then_some(true.into())),

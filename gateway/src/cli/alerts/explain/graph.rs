@@ -2,9 +2,10 @@
 
 use std::io::{self, Write};
 
+use super::Story;
 use super::captions::{self, Captions};
 use crate::model::Printable;
-use crate::store::{Branch, Case, TextId};
+use crate::store::{Branch, TextId};
 
 /// The most characters in a line of a box.
 const MAX_LINE: usize = 100;
@@ -38,10 +39,10 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn of(case: &Case, captions: &Captions) -> Self {
+    pub fn of(story: Story, captions: &Captions) -> Self {
         let mut graph = Self::default();
         graph.add_node("alert".to_owned(), Shape::Note, captions.heading());
-        for (tree, evidence) in ["raised", "cleared"].into_iter().zip(case.trees()) {
+        for (tree, evidence) in ["raised", "cleared"].into_iter().zip(story.trees()) {
             let root = graph.add_event(tree, evidence.root(), captions);
             graph.edges.push(Edge { from: root, to: "alert".to_owned(), is_dotted: true });
         }

@@ -6,6 +6,7 @@ mod graph;
 mod rules;
 mod tree;
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use self::captions::Captions;
@@ -13,15 +14,40 @@ use self::graph::Graph;
 use super::Form;
 use crate::cli::print;
 use crate::cli::site::Site;
-use crate::store::{Case, RawMessage};
+use crate::model::Alert;
+use crate::store::{Case, Evidence, RawMessage, RuleText, TextId, Trace};
 
-pub fn print(out: &mut impl Write, case: &Case, form: Form, site: &Site) -> io::Result<()> {
+/// What is explained: an alert, or any event.
+#[derive(Clone, Copy)]
+pub struct Story<'a> {
+    alert: Option<&'a Alert>,
+    /// The event, which of an alert is its `alert.raised`, and what led to it.
+    evidence: &'a Evidence,
+    cleared_by: Option<&'a Evidence>,
+    texts: &'a BTreeMap<TextId, RuleText>,
+}
+
+impl<'a> Story<'a> {
+    pub fn of(Case { alert, raised_by, cleared_by, texts }: &'a Case) -> Self {
+        Self { alert: Some(alert), evidence: raised_by, cleared_by: cleared_by.as_ref(), texts }
+    }
+
+    pub fn of_event(Trace { evidence, texts }: &'a Trace) -> Self {
+        Self { alert: None, evidence, cleared_by: None, texts }
+    }
+
+    fn trees(self) -> impl Iterator<Item = &'a Evidence> {
+        std::iter::once(self.evidence).chain(self.cleared_by)
+    }
+}
+
+pub fn print(out: &mut impl Write, story: Story, form: Form, site: &Site) -> io::Result<()> {
     match form {
-        Form::Table => tree::draw(out, case, &Captions::new(case, site)),
-        Form::Json => print::json(out, &export::object(case)),
-        Form::Csv => print::csv(out, export::rows(case)),
-        Form::Dot => Graph::of(case, &Captions::new(case, site)).dot(out),
-        Form::Mermaid => Graph::of(case, &Captions::new(case, site)).mermaid(out),
+        Form::Table => tree::draw(out, story, &Captions::new(story, site)),
+        Form::Json => print::json(out, &export::object(story)),
+        Form::Csv => print::csv(out, export::rows(story)),
+        Form::Dot => Graph::of(story, &Captions::new(story, site)).dot(out),
+        Form::Mermaid => Graph::of(story, &Captions::new(story, site)).mermaid(out),
     }
 }
 

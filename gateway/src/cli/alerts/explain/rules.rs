@@ -1,7 +1,8 @@
 //! The rules behind an alert, as they were written when they made its events.
 
+use super::Story;
 use crate::model::Text;
-use crate::store::{Branch, Case, RuleText, TextId};
+use crate::store::{Branch, RuleText, TextId};
 
 /// Each text in the order in which the trees first show it.
 pub struct Rules<'a>(Vec<Version<'a>>);
@@ -15,13 +16,13 @@ pub struct Version<'a> {
 }
 
 impl<'a> Rules<'a> {
-    pub fn of(case: &'a Case) -> Self {
+    pub fn of(story: Story<'a>) -> Self {
         let mut versions: Vec<Version> = Vec::new();
-        let mut branches: Vec<_> = case.trees().map(|tree| tree.root()).collect();
+        let mut branches: Vec<_> = story.trees().map(|tree| tree.root()).collect();
         branches.reverse();
         while let Some(branch) = branches.pop() {
             if let Some((id, rule)) = branch.text().zip(branch.event().rule())
-                && let Some(text) = case.texts.get(&id)
+                && let Some(text) = story.texts.get(&id)
                 && versions.iter().all(|version| version.id != id)
             {
                 versions.push(Version { id, label: rule.to_string(), text, rule });

@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use jiff::civil::Date;
 
+use super::Story;
 use super::captions::{self, Captions};
 use crate::model::Printable;
-use crate::store::{Branch, Case};
+use crate::store::Branch;
 
-pub fn draw(out: &mut impl Write, case: &Case, captions: &Captions) -> io::Result<()> {
+pub fn draw(out: &mut impl Write, story: Story, captions: &Captions) -> io::Result<()> {
     captions.heading().iter().try_for_each(|line| writeln!(out, "{line}"))?;
-    for evidence in case.trees() {
+    for evidence in story.trees() {
         writeln!(out)?;
         draw_branch(out, evidence.root(), "", None, captions)?;
     }
