@@ -11,11 +11,11 @@ use crate::loading::{load, setup, standard};
 use crate::story::{assert_each_holds, time};
 
 /// Names alias 7 `T`: a float, 20, in `degC`.
-const BIRTH: &[u8] =
+pub const BIRTH: &[u8] =
     b"\x12\x1f\x0a\x01T\x10\x07\x20\x09\x4a\x11\x0a\x07engUnit\x12\x06\x42\x04degC\x65\0\0\xa0\x41\x18\x00";
 
 /// Alias 7 is 21.5.
-const DATA: &[u8] = b"\x12\x07\x10\x07\x65\0\0\xac\x41\x18\x01";
+pub const DATA: &[u8] = b"\x12\x07\x10\x07\x65\0\0\xac\x41\x18\x01";
 
 fn start(plugin: &Plugin, setup: Setup) -> Result<GuardedDecoder, StartError> {
     GuardedDecoder::start(plugin.decoder(setup).unwrap())

@@ -1,4 +1,4 @@
-//! What rules and filters have in common: a plugin, the events that it gets, and its settings.
+//! What rules, filters and decoders have in common: a plugin, the events that it gets, and its settings.
 
 use weir_expr::{Dialect, Expr, Selector, SyntaxError};
 
@@ -24,7 +24,7 @@ pub struct PluginUse {
     pub written: Map,
 }
 
-/// How much one rule or filter may use.
+/// How much one rule, filter or decoder may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limits {
     /// Keys held.
@@ -54,6 +54,18 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The key of one that is higher than `allowed` has it.
+    pub(super) fn above(&self, allowed: &Self) -> Option<&'static str> {
+        let raised = [
+            ("keys", self.keys > allowed.keys),
+            ("events", self.events > allowed.events),
+            ("reports", self.reports > allowed.reports),
+            ("memory", self.memory > allowed.memory),
+            ("time", self.time > allowed.time),
+        ];
+        raised.into_iter().find_map(|(key, raised)| raised.then_some(key))
+    }
+
     pub(super) fn read(item: &Item) -> Checked<Self> {
         let mut table = item.table(&["keys", "events", "reports", "memory", "time"])?;
         let default = Self::default();

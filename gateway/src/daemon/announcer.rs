@@ -74,6 +74,7 @@ impl Announcer {
                 let passed = self.rejected.offer(rejection.clone(), now);
                 self.rejected(passed);
             }
+            Output::Request(_) => {}
             Output::Notice(notice) => warn!("{notice}"),
         }
     }

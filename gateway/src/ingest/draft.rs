@@ -92,6 +92,23 @@ impl Draft {
         Ok(draft)
     }
 
+    /// Takes the fields and the keys of `data` that it lacks from another, and all else too.
+    pub(super) fn fill_in(&mut self, mut other: Self) {
+        let mut data = self.data();
+        for (key, value) in other.data() {
+            if data.get(&key).is_none() {
+                data.insert(key, value);
+            }
+        }
+        self.set_field(Field::Data, data.into());
+        for (own, given) in self.fields.iter_mut().zip(other.fields) {
+            if is_blank(own) {
+                *own = given;
+            }
+        }
+        (self.timezone, self.alarm, self.part) = (other.timezone, other.alarm, other.part);
+    }
+
     /// Checks the fields, and fills in those that are missing.
     pub(super) fn complete(
         &mut self,
@@ -216,7 +233,7 @@ impl Draft {
     }
 
     /// A key in `data` wins over a flat one.
-    fn data(&mut self) -> Map {
+    pub(super) fn data(&mut self) -> Map {
         let mut entries = std::mem::take(&mut self.flat);
         match self.take(Field::Data) {
             Value::Null => {}

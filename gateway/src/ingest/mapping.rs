@@ -7,37 +7,21 @@ use super::Draft;
 use super::memory::{Digest, Memory};
 use super::payload::Decoded;
 use super::view::View;
-use crate::config::{SiteModel, Source};
-use crate::model::{Duration, Map, Message, Text, Value};
+use crate::config::Source;
+use crate::model::{Duration, Map, Text, Value};
 
 /// Each item of `each` may search any object of the payload, and copy any text. This bounds the
 /// items times the largest of those.
 const MAX_WORK: usize = 1 << 26;
 
-/// Adds the drafts that `source` makes of a message.
+/// Adds the drafts that a source makes of a message.
 pub(super) fn apply(
-    source: &Source,
-    message: &Message,
-    captures: &[(&Text, &str)],
+    unread: View,
     decoded: &mut Decoded,
-    site: &SiteModel,
     memory: &mut Memory,
     drafts: &mut Vec<Result<Draft, String>>,
 ) -> Result<(), String> {
-    let unread = View {
-        source,
-        site,
-        message,
-        captures,
-        payload: &Value::Null,
-        element: &Value::Null,
-        key: None,
-        recalled: None,
-        lets: &[],
-    };
-    if !source.when_topic.iter().all(|when| when.holds(&unread)) {
-        return Ok(());
-    }
+    let View { source, message, .. } = unread;
     let Some(mut payload) = decoded.as_format(source.format)? else { return Ok(()) };
     if source.decimal_comma || !source.missing.is_empty() {
         payload = clean(&payload, source);
@@ -90,10 +74,7 @@ fn take(
         Value::from(name.fill(&view).to_text().and_then(|name| memory.recall(source, &name)))
     });
     let view = View { recalled: recalled.as_ref(), ..view };
-    let mut lets = SmallVec::<[Value; 8]>::new();
-    for (_, template) in &source.lets {
-        lets.push(template.fill(&View { lets: &lets, ..view }));
-    }
+    let lets = lets(view);
     let view = View { lets: &lets, ..view };
 
     // The last value is tracked whether or not this message may make an event.
@@ -122,8 +103,18 @@ fn take(
     Ok(())
 }
 
+/// The values of a source's `let`.
+#[inline]
+pub(super) fn lets(view: View) -> SmallVec<[Value; 8]> {
+    let mut lets = SmallVec::new();
+    for (_, template) in &view.source.lets {
+        lets.push(template.fill(&View { lets: &lets, ..view }));
+    }
+    lets
+}
+
 /// Whether a draft says what the last of its type said about the same thing. If not, it is the last.
-fn repeats(draft: &Draft, span: Duration, view: View, memory: &mut Memory) -> bool {
+pub(super) fn repeats(draft: &Draft, span: Duration, view: View, memory: &mut Memory) -> bool {
     let View { source, message, site, .. } = view;
     let digest = |start: Digest, fields: &[Field]| {
         fields.iter().fold(start, |digest, field| digest.and_value(draft.field(*field)))
@@ -132,6 +123,10 @@ fn repeats(draft: &Draft, span: Duration, view: View, memory: &mut Memory) -> bo
     let thing = digest(Digest::of(source), &[Field::Type, Field::Source, Field::Subject])
         .and(topic.as_bytes())
         .and(draft.part.as_deref().unwrap_or_default().as_bytes());
+    let thing = match (&source.decoder, view.key) {
+        (Some(_), Some(name)) => thing.and(name.as_bytes()),
+        _ => thing,
+    };
     let said = digest(Digest::default(), &[Field::Data, Field::Zone, Field::Position]);
     if memory.is_repeat(thing, said, message.received, span) {
         return true;
@@ -145,7 +140,7 @@ fn repeats(draft: &Draft, span: Duration, view: View, memory: &mut Memory) -> bo
 }
 
 /// Applies `decimal` and `missing` at every depth.
-fn clean(value: &Value, source: &Source) -> Value {
+pub(super) fn clean(value: &Value, source: &Source) -> Value {
     let plain = match value {
         Value::List(items) => return items.iter().map(|item| clean(item, source)).collect(),
         Value::Map(entries) => {

@@ -1,6 +1,7 @@
 //! Messages in, events out: formats, times, source mappings and duplicates.
 
 mod cbor;
+mod decoding;
 mod draft;
 mod json;
 mod line;
@@ -10,12 +11,15 @@ mod payload;
 mod time;
 mod view;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use decoding::{Asides, Decoder};
 pub use draft::{Accepted, Arrival, Draft, Received};
 pub use line::*;
 pub use payload::excerpt;
 pub use time::*;
+use view::View;
 
 use crate::config::{Format, SiteModel, Source, Stability};
 use crate::model::command::Command;
@@ -30,6 +34,8 @@ const REMEMBERED_IDS: usize = 450_000;
 pub struct Readers {
     own_prefix: String,
     sources: Vec<Source>,
+    /// By the name of their source.
+    decoders: BTreeMap<Text, Decoder>,
     site: Arc<SiteModel>,
     stability: Stability,
 }
@@ -39,10 +45,16 @@ impl Readers {
     pub fn new(
         gateway: &str,
         sources: Vec<Source>,
+        decoders: BTreeMap<Text, Decoder>,
         site: Arc<SiteModel>,
         stability: Stability,
     ) -> Self {
-        Self { own_prefix: topic::prefix(gateway), sources, site, stability }
+        Self { own_prefix: topic::prefix(gateway), sources, decoders, site, stability }
+    }
+
+    /// Whether a decoder may need a message of long ago to read one of today.
+    pub fn has_long_memory(&self) -> bool {
+        self.decoders.values().any(Decoder::keeps_state)
     }
 }
 
@@ -61,9 +73,14 @@ impl Ingest {
         Self { readers, memory: memory::Memory::new(), seen: Recent::new(REMEMBERED_IDS) }
     }
 
-    /// Reads further messages by another configuration.
-    pub fn configure(&mut self, readers: Readers) {
-        self.readers = readers;
+    /// Reads further messages by another configuration. Returns the sources whose decoders could
+    /// not take over what they knew.
+    pub fn configure(&mut self, readers: Readers) -> Vec<Text> {
+        let mut old = std::mem::replace(&mut self.readers, readers).decoders;
+        let decoders = self.readers.decoders.iter_mut();
+        decoders
+            .filter_map(|(name, new)| (!new.succeed(old.get_mut(name)?)).then(|| name.clone()))
+            .collect()
     }
 
     /// The site model in force.
@@ -72,7 +89,12 @@ impl Ingest {
     }
 
     /// Adds the events in a message to `drafts`, or for each the reason why it cannot be read.
-    pub fn read(&mut self, message: &Message, drafts: &mut Vec<Result<Draft, String>>) {
+    pub fn read(
+        &mut self,
+        message: &Message,
+        drafts: &mut Vec<Result<Draft, String>>,
+        asides: &mut Asides,
+    ) {
         let role = Role::of(&message.topic, &self.readers.own_prefix);
         if role == Role::Input && !message.retained {
             match payload::decode(&message.payload, Format::Auto) {
@@ -85,14 +107,22 @@ impl Ingest {
         if !matches!(role, Role::Input | Role::Foreign) {
             return;
         }
-        let Readers { sources, site, .. } = &self.readers;
+        let Readers { sources, decoders, site, .. } = &mut self.readers;
         let mut decoded = payload::Decoded::new(&message.payload);
         let mut reasons = Vec::new();
-        for source in sources {
+        for source in &*sources {
             let Some(captures) = source.captures(&message.topic) else { continue };
-            let memory = &mut self.memory;
-            let applied =
-                mapping::apply(source, message, &captures, &mut decoded, site, memory, drafts);
+            let unread = View::unread(source, site, message, &captures);
+            if !source.when_topic.iter().all(|when| when.holds(&unread)) {
+                continue;
+            }
+            if source.decoder.is_some()
+                && let Some(decoder) = decoders.get_mut(&source.name)
+            {
+                decoder.apply(unread, &mut self.memory, drafts, asides);
+                continue;
+            }
+            let applied = mapping::apply(unread, &mut decoded, &mut self.memory, drafts);
             // A fault that several mappings meet is still one fault.
             if let Err(reason) = applied
                 && (source.retained || !message.retained)

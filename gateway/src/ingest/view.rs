@@ -13,8 +13,9 @@ pub(super) struct View<'a> {
     pub site: &'a SiteModel,
     pub message: &'a Message,
     pub captures: &'a [(&'a Text, &'a str)],
+    /// With a decoder, one of its events.
     pub payload: &'a Value,
-    /// The whole payload, unless the source has `each`.
+    /// The whole payload, unless the source has `each`. With a decoder, the event's data.
     pub element: &'a Value,
     pub key: Option<&'a Text>,
     pub recalled: Option<&'a Value>,
@@ -22,7 +23,28 @@ pub(super) struct View<'a> {
     pub lets: &'a [Value],
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// Of a message whose payload has not been read.
+    pub fn unread(
+        source: &'a Source,
+        site: &'a SiteModel,
+        message: &'a Message,
+        captures: &'a [(&'a Text, &'a str)],
+    ) -> Self {
+        let (payload, element) = (&Value::Null, &Value::Null);
+        Self {
+            source,
+            site,
+            message,
+            captures,
+            payload,
+            element,
+            key: None,
+            recalled: None,
+            lets: &[],
+        }
+    }
+
     /// The event of the source's shape at `index`, if the element has one.
     pub fn draft(&self, index: usize) -> Option<Draft> {
         let (source, shape) = (self.source, &self.source.events[index]);
@@ -83,7 +105,10 @@ impl View<'_> {
             // What is no object has the one entry `value`.
             None => (name == "value").then_some(self.element),
         })
-        .or_else(|| self.source.each.as_ref().and(self.payload.as_map())?.get(name))
+        .or_else(|| {
+            let is_part = self.source.each.is_some() || self.source.decoder.is_some();
+            self.payload.as_map().filter(|_| is_part)?.get(name)
+        })
     }
 }
 

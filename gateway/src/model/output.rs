@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::command::Obeyed;
+use super::plugin::Request;
 use super::{Alert, Event, Notice, Text};
 
 /// One result of the pipeline.
@@ -21,6 +22,8 @@ pub enum Output {
     Late(Arc<Event>),
     /// A message, or one of the events in it, could not be read.
     Rejected(Rejection),
+    /// A decoder wants this published, and may have it. It is not to be retained.
+    Request(Request),
     /// Something that the operator should know.
     Notice(Notice),
     /// A command was taken. It follows the changes that the command made.

@@ -17,10 +17,10 @@ pub use warming::{Predecessor, Warming};
 
 use crate::config::SiteModel;
 use crate::engine::{Engine, Window};
-use crate::ingest::{self, Accepted, Arrival, Draft, Ingest, Received};
+use crate::ingest::{self, Accepted, Arrival, Asides, Draft, Ingest, Received};
 use crate::model::command::{Command, Obeyed, Silence};
 use crate::model::{
-    Alert, Counts, Event, Input, Message, Output, Record, RecordId, Rejection, Text, Time,
+    Alert, Counts, Event, Input, Message, Notice, Output, Record, RecordId, Rejection, Text, Time,
 };
 
 /// How many inputs go through the rules together: enough to spread the cost of a call into each
@@ -68,7 +68,14 @@ impl Pipeline {
         self.catch_up();
         let warmed = warming.map(|warming| warming.finish(&self.window));
         self.window.configure(&program.stability);
-        self.ingest.configure(program.readers);
+        for source in self.ingest.configure(program.readers) {
+            self.outputs.push(Output::Notice(Notice::Fault {
+                name: format!("sources.{source}").into(),
+                at,
+                cause: "it could not take over the state of the decoder before it".to_owned(),
+                loss: "it starts again, knowing nothing",
+            }));
+        }
         let old = std::mem::replace(&mut self.engine, program.engine);
         let afresh = self.engine.succeed(old, warmed, &mut self.outputs);
         self.outputs.push(Output::Rules(program.texts));
@@ -98,8 +105,8 @@ impl Pipeline {
                 Err(reason) => self.reject(&message.topic, &message.payload, reason, 1),
             };
         }
-        let mut drafts = Vec::new();
-        self.ingest.read(message, &mut drafts);
+        let (mut drafts, mut asides) = (Vec::new(), Asides::default());
+        self.ingest.read(message, &mut drafts, &mut asides);
         let arrival =
             Arrival { record, topic: &message.topic, received: Received::At(message.received) };
         let several = drafts.len() > 1;
@@ -115,6 +122,13 @@ impl Pipeline {
                 more => (1 + more, format!("{reason} (and {more} more)")),
             };
             self.reject(&message.topic, &message.payload, reason, count);
+        }
+        for problem in asides.problems {
+            self.reject(&message.topic, &message.payload, problem, 1);
+        }
+        for request in asides.requests {
+            self.catch_up();
+            self.outputs.push(Output::Request(request));
         }
     }
 

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use weir_expr::unknown;
 
-use crate::config::{self, Checked, Config, ConfigError, PluginUse, Stability};
+use crate::config::{self, Checked, Config, ConfigError, PluginUse, Rights, Source, Stability};
 use crate::engine::{Engine, Filter, Outline, Started};
-use crate::ingest::Readers;
+use crate::ingest::{Decoder, Readers};
 use crate::model::{Digest, Duration, Text};
 use crate::sandbox::{LoadError, Plugin, Sandbox, Setup};
 
@@ -32,6 +32,7 @@ impl Components {
     pub fn standard(config: &Config) -> Checked<BTreeMap<Text, &'static [u8]>> {
         let of_rules = config.rules.iter().map(|rule| &rule.uses);
         let uses = of_rules.chain(config.filters.iter().map(|filter| &filter.uses));
+        let uses = uses.chain(config.sources.iter().filter_map(|source| source.decoder.as_deref()));
         let find = |uses: &PluginUse| {
             let standard = weir_plugins::STANDARD.iter().find(|(name, _)| *name == uses.plugin);
             let (_, bytes) = standard.ok_or_else(|| no_such_plugin(uses, config.plugins.keys()))?;
@@ -45,6 +46,18 @@ fn no_such_plugin<'a>(uses: &PluginUse, own: impl Iterator<Item = &'a Text>) -> 
     let known = weir_plugins::STANDARD.iter().map(|(name, _)| *name).chain(own.map(Text::as_str));
     let error = uses.plugin_place.error(unknown("plugin", &uses.plugin, known));
     error.for_lack_of("plugins", &uses.plugin)
+}
+
+/// Where a decoder will publish shows only when it does. But a rebirth is asked for on the topics
+/// that the source reads.
+fn vain_rebirth(source: &Source, rights: &Rights, gateway: &str) -> Option<ConfigError> {
+    let uses = source.decoder.as_ref()?;
+    uses.written.get("rebirth").filter(|rebirth| rebirth.is_true())?;
+    let topic = source.topics.iter().find(|it| !rights.may_publish(gateway, &it.to_string()))?;
+    let message = format!(
+        "what is set over MQTT may publish only under [gateway] may_publish, which does not cover {topic}"
+    );
+    Some(uses.setting_error("rebirth", &message, None))
 }
 
 /// A configuration whose plugins have all started.
@@ -64,7 +77,7 @@ pub struct Program {
 }
 
 impl Program {
-    /// Compiles the plugins, starts each filter and rule, and puts the rules in order.
+    /// Compiles the plugins, starts each decoder, filter and rule, and puts the rules in order.
     pub fn check(config: Config, components: &Components, sandbox: &Sandbox) -> Checked<Self> {
         let mut plugins = BTreeMap::new();
         for (name, bytes) in &components.0 {
@@ -78,6 +91,7 @@ impl Program {
     pub fn start(config: Config, plugins: &BTreeMap<Text, (Digest, Plugin)>) -> Checked<Self> {
         let Config {
             gateway,
+            rights,
             stability,
             storage,
             site,
@@ -109,6 +123,20 @@ impl Program {
             immediate: false,
             site: site.clone(),
         };
+
+        let mut decoders = BTreeMap::new();
+        for source in &sources {
+            let Some(uses) = source.decoder.as_deref() else { continue };
+            let (name, settings) = (source.name.clone(), uses.settings.values());
+            let setup = Setup::decoder(name.clone(), settings, uses.limits, site.clone());
+            let starter = plugin(uses)?.1.decoder(setup).map_err(|error| misused(uses, error))?;
+            // A pushed plugin must not gain the rights of a file by taking the name that it uses.
+            let is_remote = uses.plugin_place.is_remote()
+                || files.get(&uses.plugin).is_some_and(|own| own.place.is_remote());
+            let rights = is_remote.then(|| rights.clone());
+            warnings.extend(rights.iter().filter_map(|it| vain_rebirth(source, it, &gateway)));
+            decoders.insert(name, Decoder::start(uses, starter, rights)?);
+        }
 
         let start_filter = |filter: config::Filter| {
             let (digest, plugin) = plugin(&filter.uses)?;
@@ -143,7 +171,7 @@ impl Program {
                 rules,
                 &mut warnings,
             )?,
-            readers: Readers::new(&gateway, sources, site, stability.clone()),
+            readers: Readers::new(&gateway, sources, decoders, site, stability.clone()),
             texts: Arc::new(texts),
             stability,
             warnings,

@@ -43,6 +43,8 @@ impl Program {
         let lineage = self.outline.lineage(&rules, self.warm_up);
         // What the old rules are still waiting on may lie beyond the reach of the new ones.
         let span = lineage.span.max(old.outline.lineage(&rules, self.warm_up).span);
+        // Data may be unreadable without a birth that came long before.
+        let span = if self.readers.has_long_memory() { self.warm_up } else { span };
         let since = (past.end - span).max(past.start);
         let (mut values, mut room) = (Vec::new(), MOST_CONTEXT);
         for name in &lineage.contexts {

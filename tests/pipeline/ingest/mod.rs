@@ -1,5 +1,6 @@
 //! Messages in, events out.
 
+mod decoding;
 mod mappings;
 mod profiles;
 

@@ -17,12 +17,17 @@ pub(super) struct Layers {
 impl Layers {
     /// The mappings of a source that is written out.
     pub fn of_source(table: Table) -> Checked<Vec<Self>> {
-        let mut source = table.only(&[KEYS, &["mappings", "profile"]].concat())?;
-        let layers = |source: &Table, own| Self { source: source.clone(), own, beside: None };
+        let mut source = table.only(&[KEYS, &["mappings", "profile", "decoder"]].concat())?;
+        let layers = |source: &Table, own| Self { own, ..Self::of_one(source.clone()) };
         match source.take("mappings") {
             Some(mappings) => mappings.each(|own| Ok(layers(&source, Some(own.table(KEYS)?)))),
-            None => Ok(vec![layers(&source, None)]),
+            None => Ok(vec![Self::of_one(source)]),
         }
+    }
+
+    /// The one mapping that a source is.
+    pub fn of_one(source: Table) -> Self {
+        Self { source, own: None, beside: None }
     }
 
     /// Where the mapping is written.

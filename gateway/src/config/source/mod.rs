@@ -1,5 +1,6 @@
 //! `[sources]`: how the messages of a device become events.
 
+mod decoder;
 mod layers;
 mod profile;
 mod shape;
@@ -7,13 +8,13 @@ mod shape;
 use jiff::tz::TimeZone;
 use weir_expr::{Dialect, Expr, Field, Template};
 
-use super::{Checked, Entry, Item, Table};
+use super::{Checked, Entry, Item, PluginUse, Table};
 use crate::model::topic::{Captures, TopicFilter};
 use crate::model::{Text, Value};
 use layers::Layers;
 pub use shape::EventShape;
 
-/// The keys of a mapping. A source may also have `mappings`, or be a `profile`.
+/// The keys of a mapping. A source may also have `mappings`, or a `profile` or `decoder`.
 const KEYS: &[&str] = &[
     "topic", "prefix", "except", "type", "time", "source", "part", "subject", "zone", "position",
     "id", "causes", "data", "events", "readings", "format", "each", "let", "when", "changed",
@@ -39,6 +40,8 @@ pub struct Source {
     pub fields: Vec<(Field, Template)>,
     /// The events that it can make of one message, or of one element.
     pub events: Vec<EventShape>,
+    /// The plugin that reads its payloads. Its templates then fill in what that leaves out.
+    pub decoder: Option<Box<PluginUse>>,
     /// How its payloads are written.
     pub format: Format,
     /// The list or object of which each element makes events.
@@ -95,7 +98,11 @@ impl Source {
         let mut sources = Vec::new();
         for Entry { name, item, .. } in entries {
             let table = item.into_table()?;
-            let mappings = if table.entries.iter().any(|entry| entry.name == "profile") {
+            if layers::find(&table, "decoder").is_some() {
+                sources.push(decoder::read(name, table)?);
+                continue;
+            }
+            let mappings = if layers::find(&table, "profile").is_some() {
                 profile::mappings(table)?
             } else {
                 Layers::of_source(table)?
@@ -106,11 +113,16 @@ impl Source {
     }
 
     fn read_entry(name: &Text, mappings: Vec<Layers>) -> Checked<Vec<Self>> {
-        let read = |(ordinal, layers)| Self::read(name.clone(), ordinal, &layers);
+        let read = |(ordinal, layers)| Self::read(name.clone(), ordinal, &layers, None);
         mappings.into_iter().enumerate().map(read).collect()
     }
 
-    fn read(name: Text, ordinal: usize, layers: &Layers) -> Checked<Self> {
+    fn read(
+        name: Text,
+        ordinal: usize,
+        layers: &Layers,
+        decoder: Option<PluginUse>,
+    ) -> Checked<Self> {
         const FORMATS: &[(&str, Format)] = &[
             ("auto", Format::Auto),
             ("json", Format::Json),
@@ -137,7 +149,8 @@ impl Source {
         Ok(Self {
             name,
             ordinal,
-            events: EventShape::read_all(layers, captured("type"))?,
+            events: EventShape::read_all(layers, captured("type") || decoder.is_some())?,
+            decoder: decoder.map(Box::new),
             topics,
             except,
             fields,
