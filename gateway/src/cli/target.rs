@@ -116,7 +116,9 @@ async fn exchange(
     // An item that the broker retains would otherwise come back at the gateway's next connection.
     let retain = levels.starts_with("config/") && kept(&asked).is_some();
     let own = Digest::of(&payload).to_string();
-    client.publish(&Publication { topic: asked, payload, retain, correlation: None }).await?;
+    client
+        .publish(&Publication { topic: asked, payload, retain, ..Publication::default() })
+        .await?;
     loop {
         let message = client.next().await?;
         if message.topic == answered && message.retention == Retention::Live {

@@ -12,6 +12,7 @@ mod overrides;
 mod plugin;
 pub mod render;
 mod rights;
+mod route;
 mod rule;
 mod sections;
 mod site;
@@ -32,6 +33,7 @@ pub use listing::{Listed, list};
 pub use outputs::*;
 pub use plugin::{Limits, PluginUse};
 pub use rights::{Control, Rights};
+pub use route::*;
 pub use rule::{Filter, Rule};
 use sections::Sections;
 pub use site::{Device, SiteModel, timezone};
@@ -57,6 +59,7 @@ const SECTIONS: &[&str] = &[
     "filters",
     "rules",
     "modes",
+    "routes",
     "tests",
 ];
 
@@ -85,6 +88,8 @@ pub struct Config {
     pub rules: Vec<Rule>,
     /// The modes that are not in force, in order of name.
     pub other_modes: Vec<Text>,
+    /// The routes that are enabled, in order of name.
+    pub routes: Vec<Arc<Route>>,
     /// `[[tests]]`, in the order of the files.
     pub tests: Vec<Test>,
     /// What is allowed, but probably not meant.
@@ -112,11 +117,14 @@ impl Config {
 
     /// Parses files as one configuration. No files are a gateway with no rules.
     pub fn parse(documents: &[Document]) -> Checked<Self> {
-        Self::parse_with(documents, &Overrides::new(), None)
+        let mut config = Self::parse_with(documents, &Overrides::new(), None)?;
+        config.check_routes()?;
+        config.warnings.extend(config.faulty_route_files());
+        Ok(config)
     }
 
     /// Parses files with items laid over them, and as if `[site] mode` were this, if one is given.
-    /// It is one of their modes.
+    /// It is one of their modes. [`Self::check_routes`] is left to the caller.
     pub fn parse_with(
         documents: &[Document],
         overrides: &Overrides,
@@ -135,12 +143,12 @@ impl Config {
         let modes = sections.named("modes");
         let mode = mode.or(site.read("mode", |mode| rule::known_mode(mode, &modes))?);
         let site = Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?);
+        let stability = Stability::read(sections.table("stability"))?;
         Ok(Self {
             gateway: read_name(&mut gateway)?,
             connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
             rights: Rights::read(&mut gateway)?,
             storage: Storage::read(sections.table("storage"))?,
-            stability: Stability::read(sections.table("stability"))?,
             sources: Source::read_all(sections.named("sources"))?,
             plugins: sections
                 .named("plugins")
@@ -159,6 +167,8 @@ impl Config {
                 .filter(|other| Some(other) != mode.as_ref())
                 .collect(),
             rules: Rule::read_all(sections.named("rules"), modes, mode.as_ref())?,
+            routes: Route::read_all(sections.named("routes"), &stability, &mut warnings)?,
+            stability,
             site,
             warnings,
         })

@@ -86,6 +86,11 @@ impl Announcer {
         }
     }
 
+    /// Puts a route's message in its place among the others.
+    pub fn add(&mut self, message: Outgoing) {
+        self.messages.push(message);
+    }
+
     /// The messages that are to go out by now.
     pub fn take(&mut self, now: Instant) -> Vec<Outgoing> {
         let (late, rejected) = (self.late.release(now), self.rejected.release(now));
@@ -105,12 +110,7 @@ impl Announcer {
             return self.context(event, payload(event));
         }
         let topic = self.topic("events", &event.kind, None);
-        self.messages.push(Outgoing {
-            topic,
-            payload: payload(event),
-            retain: false,
-            alert: false,
-        });
+        self.messages.push(Outgoing { topic, payload: payload(event), ..Outgoing::default() });
     }
 
     /// Retains this on the topic of the value that an event announced. An empty one removes it.
@@ -118,7 +118,7 @@ impl Announcer {
         let name = announcement.kind.strip_prefix(CONTEXT).unwrap_or_default();
         let key = announcement.data.get("key").filter(|key| !key.is_null()).map(Key::new);
         let topic = self.topic("context", name, key.as_ref());
-        self.messages.push(Outgoing { topic, payload, retain: true, alert: false });
+        self.messages.push(Outgoing { topic, payload, retain: true, ..Outgoing::default() });
     }
 
     fn alert(&mut self, alert: &Alert, event: &Event, now: Instant) {
@@ -128,7 +128,7 @@ impl Announcer {
             "alert.cleared" => Bytes::new(),
             _ => self::payload(&as_raised(alert, event)),
         };
-        self.messages.push(Outgoing { topic, payload, retain: false, alert: true });
+        self.messages.push(Outgoing { topic, payload, alert: true, ..Outgoing::default() });
         self.messages.push(Outgoing { alert: true, ..self.active(alert, state) });
         if let Some(more) = self.alert_log.admit(now) {
             let Alert { id, rule, severity, message, .. } = alert;
@@ -138,7 +138,7 @@ impl Announcer {
 
     fn active(&self, alert: &Alert, payload: Bytes) -> Outgoing {
         let topic = self.topic("active", &alert.rule, Some(&alert.key));
-        Outgoing { topic, payload, retain: true, alert: false }
+        Outgoing { topic, payload, retain: true, ..Outgoing::default() }
     }
 
     fn late(&mut self, passed: Option<(Arc<Event>, u64)>) {
@@ -163,12 +163,7 @@ impl Announcer {
             body["left_out"] = left_out.into();
         }
         let topic = [&self.prefix, level].into_iter().collect();
-        self.messages.push(Outgoing {
-            topic,
-            payload: payload(&body),
-            retain: false,
-            alert: false,
-        });
+        self.messages.push(Outgoing { topic, payload: payload(&body), ..Outgoing::default() });
     }
 
     fn topic(&self, level: &str, name: &str, key: Option<&Key>) -> Text {

@@ -103,7 +103,7 @@ impl Answers {
             topic: self.topic(levels),
             payload: verdict.json().into(),
             retain: levels.starts_with("config/"),
-            correlation: None,
+            ..Publication::default()
         };
         let mut state = self.lock();
         state.waiting.push_back(answer.clone());
@@ -141,7 +141,7 @@ impl Answers {
             topic: topic.clone(),
             payload: payload.clone(),
             retain: true,
-            correlation: None,
+            ..Publication::default()
         });
         *waiting = again.chain(waiting.drain(..)).collect();
     }

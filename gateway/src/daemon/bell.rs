@@ -7,7 +7,7 @@ use std::thread::{self, Thread};
 use tokio::sync::oneshot;
 
 use super::snapshot::Snapshot;
-use crate::model::Notice;
+use crate::model::{Notice, Text};
 
 /// What the runner is to do before its next step.
 pub enum Call {
@@ -15,6 +15,8 @@ pub enum Call {
     Retained,
     /// Raise one of the gateway's own alerts.
     Notice(Notice),
+    /// Clear the one of this rule and key, since its trouble is over.
+    Mended(&'static str, Text),
     Snapshot(oneshot::Sender<Option<Snapshot>>),
 }
 

@@ -8,11 +8,13 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::answers::Answers;
 use super::bell::{Bell, Call};
+use super::clock::system_time;
 use super::outbox::Outbox;
+use super::routes::{Books, Fate};
 use super::status::Status;
 use crate::model::Text;
-use crate::mqtt::{Broker, Lost, Outlet};
-use crate::store::HistoryError;
+use crate::mqtt::{Broker, Lost, MAX_BATCH, Outlet, Publication};
+use crate::store::{HistoryError, Outgoing};
 
 const STATUS_EVERY: Duration = Duration::from_secs(5);
 /// A broker that hangs up at once must not be asked in a tight loop.
@@ -22,6 +24,7 @@ pub struct Courier {
     pub gateway: Text,
     pub broker: Arc<Broker>,
     pub outbox: Arc<Outbox>,
+    pub books: Books,
     pub answers: Arc<Answers>,
     pub status: watch::Receiver<Status>,
     pub runner: Arc<Bell>,
@@ -63,6 +66,23 @@ impl Courier {
         Ok(())
     }
 
+    /// Sends those that are still worth it, and counts what becomes of those of routes.
+    async fn publish(
+        &self,
+        outlet: &mut Outlet,
+        messages: impl Iterator<Item = &Outgoing> + Clone,
+    ) -> Result<(), Lost> {
+        let now = system_time();
+        let is_fresh = |message: &Outgoing| message.expires.is_none_or(|expires| now <= expires);
+        let fresh: Vec<_> = messages.clone().filter(|it| is_fresh(it)).map(publication).collect();
+        outlet.send(&fresh).await?;
+        for message in messages {
+            let fate = if is_fresh(message) { Fate::Delivered } else { Fate::Expired };
+            message.route.iter().for_each(|route| self.books.count(route, fate, 1));
+        }
+        Ok(())
+    }
+
     async fn deliver(&mut self, outlet: &mut Outlet) -> Result<(), Interruption> {
         let mut status_due = Instant::now();
         loop {
@@ -75,9 +95,9 @@ impl Courier {
             let finished = *self.finished.borrow_and_update();
             let answers = self.answers.take();
             outlet.send(&answers).await?;
-            if let Some(batch) = self.outbox.next().map_err(Interruption::Unreadable)? {
-                outlet.send(&batch.messages).await?;
-                self.outbox.acknowledge(batch);
+            if let Some(batch) = self.outbox.next(MAX_BATCH).map_err(Interruption::Unreadable)? {
+                self.publish(outlet, batch.messages.iter().map(|(_, message)| message)).await?;
+                self.outbox.acknowledge(batch.end);
                 continue;
             }
             if !answers.is_empty() {
@@ -97,4 +117,9 @@ impl Courier {
             }
         }
     }
+}
+
+fn publication(message: &Outgoing) -> Publication {
+    let Outgoing { topic, payload, retain, qos, .. } = message.clone();
+    Publication { topic: topic.into(), payload, retain, qos, correlation: None }
 }

@@ -132,7 +132,7 @@ impl Intake {
                     receipts.push(receipt);
                 }
                 Input::Request(message, receipt) => {
-                    let Incoming { topic, payload, retention, response } = *message;
+                    let Incoming { topic, payload, retention, response, .. } = *message;
                     let request =
                         Request { levels: topic[self.prefix.len()..].to_owned(), payload };
                     let asked = Asked { request, retention, asker: Asker::Mqtt(response), receipt };

@@ -1,6 +1,7 @@
 //! The thread that waits for the disk, so that no other has to: it commits outputs to the history
 //! and syncs the journal.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
@@ -9,10 +10,11 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 use tracing::warn;
 
-use super::outbox::Outbox;
+use super::outbox::{Outboxes, Post};
+use super::routes::{Books, Fate};
 use crate::config::SyncPolicy;
 use crate::model::{Alert, AlertChange, Output, RecordId, Text};
-use crate::store::{History, JournalHandle, OutboxId, Outgoing};
+use crate::store::{Destination, History, JournalHandle, OutboxId};
 
 /// Each commit costs syncs and several pages, and what is not committed is made again after a crash.
 const COMMIT_EVERY: Duration = Duration::from_secs(1);
@@ -23,7 +25,7 @@ const QUEUE: usize = 64;
 
 pub enum Order {
     /// All that the records before `position` led to, and that was not in an earlier order.
-    Keep { outputs: Vec<Output>, messages: Vec<Outgoing>, position: RecordId },
+    Keep { outputs: Vec<Output>, messages: Post, position: RecordId },
     /// Commit now, and say when it is done.
     Commit(oneshot::Sender<()>),
     /// An alert that has cleared is now this.
@@ -59,11 +61,20 @@ impl Orders {
 pub struct Keeper {
     history: History,
     journal: JournalHandle,
-    outbox: Arc<Outbox>,
+    outboxes: Arc<Outboxes>,
+    books: Books,
     position: RecordId,
-    /// The history knows that the broker has all before this.
+    progress: BTreeMap<Destination, Progress>,
+}
+
+/// How far the history is with one outbox.
+#[derive(Default)]
+struct Progress {
+    /// It knows that the destination has all before this.
     acknowledged: OutboxId,
-    /// What the log has said of a full outbox.
+    /// It has been given all before this.
+    end: OutboxId,
+    /// How many drops for want of room have been told.
     dropped: u64,
 }
 
@@ -72,12 +83,16 @@ impl Keeper {
     pub fn spawn(
         history: History,
         journal: JournalHandle,
-        outbox: Arc<Outbox>,
+        outboxes: Arc<Outboxes>,
+        books: Books,
         sync: SyncPolicy,
     ) -> std::io::Result<(SyncSender<Order>, JoinHandle<anyhow::Result<()>>)> {
-        let (position, dropped) = (history.position(), history.outbox_dropped());
-        let acknowledged = outbox.acknowledged();
-        let keeper = Self { history, journal, outbox, position, acknowledged, dropped };
+        let progress = history.outboxes().map(|(destination, end, dropped)| {
+            let acknowledged = outboxes.of(&destination).acknowledged();
+            (destination, Progress { acknowledged, end, dropped })
+        });
+        let (position, progress) = (history.position(), progress.collect());
+        let keeper = Self { history, journal, outboxes, books, position, progress };
         let sync_every = match sync {
             SyncPolicy::Always => COMMIT_EVERY,
             SyncPolicy::Every(period) => period,
@@ -114,8 +129,11 @@ impl Keeper {
         match order {
             Order::Keep { outputs, messages, position } => {
                 outputs.into_iter().for_each(|output| self.history.add(output));
-                for message in messages {
-                    self.history.enqueue(message);
+                for (destination, messages) in messages {
+                    let progress = self.progress.entry(destination.clone()).or_default();
+                    for message in messages {
+                        progress.end = self.history.enqueue(&destination, message).next();
+                    }
                 }
                 self.position = position;
             }
@@ -134,22 +152,34 @@ impl Keeper {
     }
 
     fn commit(&mut self) -> anyhow::Result<()> {
-        // The broker may have messages whose order has not been read yet.
-        let acknowledged = self.outbox.acknowledged().min(self.history.next_outbox_id());
-        for id in self.acknowledged.0..acknowledged.0 {
-            self.history.acknowledge(OutboxId(id));
+        for (destination, progress) in &mut self.progress {
+            // It may have messages whose order has not been read yet.
+            let acknowledged = self.outboxes.of(destination).acknowledged().min(progress.end);
+            for id in progress.acknowledged.0..acknowledged.0 {
+                self.history.acknowledge(destination, OutboxId(id));
+            }
+            progress.acknowledged = acknowledged;
         }
-        self.acknowledged = acknowledged;
         if self.history.pending() == 0 {
             return Ok(());
         }
         self.history.commit(self.position, &self.journal)?;
-        self.outbox.stored(self.history.next_outbox_id());
-        // At each doubling, so that a long outage does not fill the log.
-        let dropped = self.history.outbox_dropped();
-        if dropped > self.dropped * 2 {
-            warn!("the outbox is full: {dropped} messages that are no alerts were never published");
-            self.dropped = dropped;
+        for (destination, end, dropped) in self.history.outboxes() {
+            self.outboxes.of(&destination).stored(end);
+            let told = &mut self.progress.entry(destination.clone()).or_default().dropped;
+            match destination {
+                // At each doubling, so that a long outage does not fill the log.
+                Destination::Broker if dropped > *told * 2 => warn!(
+                    "the outbox is full: {dropped} messages that are no alerts were never published"
+                ),
+                Destination::Webhook(route) if dropped > *told => {
+                    self.books.count(&route, Fate::Dropped, dropped - *told);
+                    let cause = "its outbox is full, and the oldest messages are dropped";
+                    self.books.complain(&route, cause.to_owned());
+                }
+                _ => continue,
+            }
+            *told = dropped;
         }
         Ok(())
     }

@@ -4,6 +4,8 @@ use std::fmt::Write;
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use crate::config::is_noncharacter;
+
 /// Far below MQTT's 65,535 bytes and the 200 levels at which Mosquitto hangs up.
 const MAX_BYTES: usize = 512;
 const MAX_LEVELS: usize = 16;
@@ -32,9 +34,7 @@ pub fn levels(parts: &[impl AsRef<str>]) -> String {
 /// Writes as `%XX`, as in a URL, what would end the level or what a broker may refuse.
 fn escape(text: impl Iterator<Item = char>, out: &mut String) {
     for char in text {
-        let noncharacter =
-            matches!(char, '\u{fdd0}'..='\u{fdef}') || char as u32 & 0xfffe == 0xfffe;
-        if char.is_control() || noncharacter || "/+#%$".contains(char) {
+        if char.is_control() || is_noncharacter(char) || "/+#%$".contains(char) {
             for byte in char.encode_utf8(&mut [0; 4]).bytes() {
                 let _ = write!(out, "%{byte:02X}");
             }

@@ -1,10 +1,12 @@
 //! The pipeline under the configuration that the journal last put in force.
 
+use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use tracing::error;
 
 use super::builder::{Builder, Built};
+use super::routes::Routing;
 use super::understudy::Understudy;
 use crate::config::Config;
 use crate::model::{Output, Record, RecordId, Revision, Text, Time, WarmUp};
@@ -48,6 +50,8 @@ pub struct Machine {
     hatch: Hatch,
     journal: JournalHandle,
     pub running: Option<Running>,
+    /// The routes that come into force with each [`Output::Rules`] that is yet to be drained.
+    pub routings: VecDeque<Routing>,
     /// The topics that configurations so far have asked for.
     interest: Option<Interest>,
 }
@@ -61,7 +65,7 @@ impl Drop for Machine {
 
 impl Machine {
     pub fn new(builder: Arc<Builder>, hatch: Hatch, journal: JournalHandle) -> Self {
-        Self { builder, hatch, journal, running: None, interest: None }
+        Self { builder, hatch, journal, running: None, routings: VecDeque::new(), interest: None }
     }
 
     pub fn pipeline(&self) -> Option<&Pipeline> {
@@ -126,6 +130,7 @@ impl Machine {
             }
             None => (Pipeline::new(program, Some(at)), Vec::new()),
         };
+        self.routings.push_back(Routing::of(&config, &revision));
         self.running = Some(Running { revision, config, pipeline, as_predecessor });
         done.map(|done| done.send(afresh));
         Ok(())

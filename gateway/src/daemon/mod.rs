@@ -5,6 +5,7 @@
 //!  broker ─▶ intake ─▶ journal ──────▶ runner: pipeline ─────────▶ keeper ─▶ history
 //!  broker ◀─ courier ◀─ outbox ◀────── announcer                      │
 //!                          ▲──────────── what the broker missed ──────┘
+//!  webhooks ◀─ carriers ◀─ outboxes ◀─ router
 //!
 //!                                      editor thread
 //!  intake ─▶ clerk ─▶ porter ─▶ ledger ─▶ editor ─▶ a record in the journal, and an answer
@@ -28,6 +29,7 @@ mod machine;
 mod network;
 mod outbox;
 mod own_alerts;
+mod routes;
 mod runner;
 mod snapshot;
 mod status;
@@ -44,7 +46,7 @@ use std::time::Duration;
 use anyhow::{anyhow, ensure};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::{oneshot, watch};
-use tracing::{info, warn};
+use tracing::info;
 
 pub use self::answers::{Verdict, answer_levels};
 use self::builder::Builder;
@@ -101,7 +103,7 @@ impl Gateway {
         let connection = connection.or(config.connection.clone())?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         let broker = runtime.block_on(Broker::open(&connection, &config.gateway))?;
-        start.built.program.warnings.iter().for_each(|warning| warn!("{warning}"));
+        editor::tell_warnings(&start.built);
         let store = Store::open(&data)?;
         let parts = wiring::Parts { runtime, broker, store, builder, connection, files };
         let mut gateway = wiring::assemble(parts, &start)?;

@@ -1,5 +1,5 @@
 //! The thread on which everything waits that has a socket or a timer: the broker, the intake, the
-//! courier and the control socket.
+//! courier, the carriers of webhooks and the control socket.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -16,6 +16,7 @@ use super::clerk::{Asked, Follower};
 use super::control;
 use super::courier::Courier;
 use super::intake::{self, Errand, Intake};
+use super::routes::Depot;
 use super::snapshot::Snapshot;
 use crate::mqtt::{Changes, Interest, Receipt, Retention};
 use crate::store::ledger::Request;
@@ -27,6 +28,7 @@ pub struct Network {
     pub interest: Interest,
     pub intake: Intake,
     pub courier: Courier,
+    pub depot: Depot,
     pub control: control::Server,
     pub changes: Changes,
     /// The porter's task.
@@ -46,7 +48,7 @@ impl Network {
     /// Runs until `stop` or a failure. Then the parts end in the order in which a message passes
     /// them, so that each finishes what the one before it left.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> anyhow::Result<()> {
-        let Self { interest, intake, courier, control, changes, porter } = self;
+        let Self { interest, intake, courier, depot, control, changes, porter } = self;
         let follower = intake.clerk.follower.clone();
         let runner = StopOnDrop(intake.runner.clone());
         let (broker, mut finished) = (courier.broker.clone(), courier.finished.clone());
@@ -74,6 +76,7 @@ impl Network {
             let _alive = porter_alive;
             porter.await
         });
+        tokio::spawn(depot.run());
         tokio::spawn(control.serve(follower.queries.clone(), follower));
 
         let taken = outcome(intake).await.and(outcome(porter).await);

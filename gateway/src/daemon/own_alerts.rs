@@ -144,6 +144,13 @@ impl OwnAlerts {
         Some(self.announce(alert, RAISED))
     }
 
+    /// Lets an alert clear now, without waiting for it to have been quiet.
+    pub fn mended(&mut self, rule: &str, about: Text, now: Time) {
+        if let Some((_, until)) = self.active.get_mut(&(rule.into(), Key::new(&about.into()))) {
+            *until = now;
+        }
+    }
+
     /// Clears the alerts that have been quiet long enough, but for those whose trouble `lasts`.
     fn expire(&mut self, now: Time, lasts: impl Fn(&Alert) -> bool) -> Vec<Output> {
         let over = self.active.extract_if(.., |_, (alert, until)| {

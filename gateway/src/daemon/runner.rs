@@ -16,12 +16,13 @@ use super::clerk::Docket;
 use super::clock::system_time;
 use super::keeper::Order;
 use super::machine::{Machine, Running};
-use super::outbox::Outbox;
+use super::outbox::{Outboxes, Post};
 use super::own_alerts::OwnAlerts;
+use super::routes::Router;
 use super::snapshot::Snapshot;
 use super::status::Status;
 use crate::model::{Output, RecordId, Text, Time};
-use crate::store::{JournalError, JournalHandle, JournalReader};
+use crate::store::{Destination, JournalError, JournalHandle, JournalReader};
 
 /// The bytes of journal between two drains. Some hundreds of messages spread the cost of a call
 /// into a plugin, and their outputs take little memory.
@@ -48,7 +49,8 @@ pub struct Runner {
     pub announcer: Announcer,
     pub own_alerts: OwnAlerts,
     pub keeper: SyncSender<Order>,
-    pub outbox: Arc<Outbox>,
+    pub router: Router,
+    pub outboxes: Arc<Outboxes>,
     pub docket: Docket,
     /// Those of other threads, which go out with the next step.
     pub notices: Vec<Output>,
@@ -73,6 +75,10 @@ impl Runner {
                 match call {
                     Call::Retained => self.repeat_retained(),
                     Call::Notice(notice) => self.notices.push(Output::Notice(notice)),
+                    Call::Mended(rule, about) => {
+                        self.notices.retain(|output| !matches!(output, Output::Notice(it) if it.subject() == (rule, &about)));
+                        self.own_alerts.mended(rule, about, system_time());
+                    }
                     Call::Snapshot(asker) => drop(asker.send(self.snapshot())),
                 }
             }
@@ -125,10 +131,13 @@ impl Runner {
             }
         }
         let outputs = self.machine.drain();
-        if !is_old {
+        if is_old {
+            self.machine.routings.drain(..).for_each(|routing| self.router.switch(routing));
+        } else {
             let outputs = self.with_own_alerts(outputs);
             self.hand_over(outputs)?;
         }
+        self.router.tell_carriers();
         self.report();
         Ok(match self.reader.position() {
             reached if reached >= end => Step::Full,
@@ -145,10 +154,28 @@ impl Runner {
         outputs
     }
 
+    /// The messages that outputs make, in their order for each destination.
+    fn post(&mut self, outputs: &[Output]) -> Post {
+        let (now, mut post) = (Instant::now(), Post::new());
+        for output in outputs {
+            if let Output::Rules(_) = output
+                && let Some(routing) = self.machine.routings.pop_front()
+            {
+                self.router.switch(routing);
+            }
+            self.announcer.announce(output, now);
+            self.router.route(output, |destination, message| match destination {
+                Destination::Broker => self.announcer.add(message),
+                webhook => post.entry(webhook).or_default().push(message),
+            });
+        }
+        let published = Some(self.announcer.take(now)).filter(|messages| !messages.is_empty());
+        post.extend(published.map(|messages| (Destination::Broker, messages)));
+        post
+    }
+
     fn hand_over(&mut self, outputs: Vec<Output>) -> anyhow::Result<()> {
-        let now = Instant::now();
-        outputs.iter().for_each(|output| self.announcer.announce(output, now));
-        let messages = self.announcer.take(now);
+        let messages = self.post(&outputs);
         if outputs.is_empty() && messages.is_empty() {
             return Ok(());
         }
@@ -165,7 +192,7 @@ impl Runner {
             self.order(Order::Timezone(timezone.clone()))?;
         }
         self.order(Order::Keep { outputs, messages: messages.clone(), position })?;
-        self.outbox.extend(messages);
+        self.outboxes.extend(messages);
         obeyed.into_iter().for_each(|obeyed| self.docket.close(obeyed));
         Ok(())
     }

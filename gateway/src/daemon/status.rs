@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::clock::system_time;
+use super::routes::Tallies;
 use crate::model::{Counts, Duration, Time, topic};
 use crate::mqtt::Publication;
 
@@ -22,6 +23,7 @@ pub struct Status {
     pub watermark: Time,
     pub longest_wait: Duration,
     pub revision: u64,
+    pub routes: Tallies,
 }
 
 impl Status {
@@ -60,11 +62,19 @@ impl Status {
         if !self.refused.is_empty() {
             status["refused"] = json!(self.refused);
         }
+        if !self.routes.is_empty() {
+            status["routes"] = json!(self.routes);
+        }
         publication(gateway, &status)
     }
 }
 
 fn publication(gateway: &str, status: &serde_json::Value) -> Publication {
     let topic = format!("{}status", topic::prefix(gateway));
-    Publication { topic, payload: status.to_string().into(), retain: true, correlation: None }
+    Publication {
+        topic,
+        payload: status.to_string().into(),
+        retain: true,
+        ..Publication::default()
+    }
 }

@@ -18,8 +18,9 @@ use super::intake::Intake;
 use super::keeper::{Keeper, Orders};
 use super::machine::{Hatch, Machine};
 use super::network::Network;
-use super::outbox::Outbox;
+use super::outbox::Outboxes;
 use super::own_alerts::OwnAlerts;
+use super::routes::{Books, Depot, Router};
 use super::runner::Runner;
 use super::status::Status;
 use super::throttle::LogLimit;
@@ -27,8 +28,8 @@ use super::{Gateway, control};
 use crate::config::{Connection, Control};
 use crate::model::{RecordId, Revision, topic};
 use crate::mqtt::{Broker, Interest};
-use crate::store::Store;
 use crate::store::ledger::Ledger;
+use crate::store::{Destination, Store};
 
 /// What a gateway has opened.
 pub struct Parts {
@@ -46,13 +47,21 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
     let (config, gateway) = (&start.built.config, &start.built.config.gateway);
     history.set_timezone(&config.site.timezone_name);
     let (handle, queries) = (journal.handle().clone(), history.queries().clone());
-    let (stored, outbox) = (history.position(), Arc::new(Outbox::open(&history)?));
+    let (stored, outboxes) = (history.position(), Arc::new(Outboxes::open(&history)?));
     let own_alerts = OwnAlerts::new(gateway.clone(), queries.active_alerts()?, system_time());
-    let (keeper, keeper_thread) =
-        Keeper::spawn(history, handle.clone(), outbox.clone(), config.storage.sync)?;
     let status = watch::Sender::new(Status::default());
     let (deadline, finished) = (watch::Sender::new(None), watch::Sender::new(false));
     let (bell, answers) = (Arc::new(Bell::here()), Arc::new(Answers::new(gateway)));
+    let books = Books { tallies: status.borrow().routes.clone(), runner: bell.clone() };
+    let router = Router::new(books.clone());
+    let (keeper, keeper_thread) = Keeper::spawn(
+        history,
+        handle.clone(),
+        outboxes.clone(),
+        books.clone(),
+        config.storage.sync,
+    )?;
+    broker.keep_echoes_in(folder.path().join("echoes"));
     let (docket, hatch) = (Docket::default(), Hatch::default());
     let (to_intake, errands) = mpsc::unbounded_channel();
     let (interests, changes) = mpsc::unbounded_channel();
@@ -101,12 +110,14 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         courier: Courier {
             gateway: gateway.clone(),
             broker: Arc::new(broker),
-            outbox: outbox.clone(),
+            outbox: outboxes.of(&Destination::Broker),
+            books: books.clone(),
             answers: answers.clone(),
             status: status.subscribe(),
             runner: bell.clone(),
             finished: finished.subscribe(),
         },
+        depot: Depot { outboxes: outboxes.clone(), hooks: router.hooks(), books },
         control: runtime.block_on(async { control::Server::bind(&folder) })?,
     };
     let past = Past {
@@ -123,7 +134,8 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         journal: handle,
         stored,
         keeper,
-        outbox,
+        router,
+        outboxes,
         docket,
         notices: Vec::new(),
         timezone: config.site.timezone_name.clone(),

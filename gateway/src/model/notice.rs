@@ -34,6 +34,13 @@ pub enum Notice {
         /// Why.
         cause: String,
     },
+    /// A route does not deliver.
+    Route {
+        /// The route.
+        name: Text,
+        /// Why, and what that costs.
+        cause: String,
+    },
     /// A plugin failed.
     Fault {
         /// The rule or filter.
@@ -64,11 +71,21 @@ impl Notice {
     pub const REPEAT: Duration = Duration::from_secs(3_600);
 
     /// The rules under which the gateway alerts.
-    pub const RULES: &[&str] =
-        &["weir.clock", "weir.config", "weir.late", "weir.limit", Self::OFF, "weir.plugin"];
+    pub const RULES: &[&str] = &[
+        "weir.clock",
+        "weir.config",
+        "weir.late",
+        "weir.limit",
+        Self::OFF,
+        "weir.plugin",
+        Self::ROUTE,
+    ];
 
     /// The rule under which [`Self::SwitchedOff`] alerts.
     pub const OFF: &str = "weir.off";
+
+    /// The rule under which [`Self::Route`] alerts.
+    pub const ROUTE: &str = "weir.route";
 
     /// The rule under which the gateway alerts of it, and that alert's key.
     pub fn subject(&self) -> (&'static str, &Text) {
@@ -76,6 +93,7 @@ impl Notice {
             Self::WrongClock { source, .. } => ("weir.clock", source),
             Self::MostlyLate { source, .. } => ("weir.late", source),
             Self::Config { about, .. } => ("weir.config", about),
+            Self::Route { name, .. } => (Self::ROUTE, name),
             Self::Fault { name, .. } => ("weir.plugin", name),
             Self::SwitchedOff { name } => (Self::OFF, name),
             Self::Limit { name, .. } => ("weir.limit", name),
@@ -113,6 +131,7 @@ impl fmt::Display for Notice {
                 })
             }
             Self::Config { about, cause } => write!(f, "{about}: {}", Printable(cause)),
+            Self::Route { name, cause } => write!(f, "{name}: {}", Printable(cause)),
             Self::Fault { name, at, cause, loss } => {
                 write!(f, "{name}: the plugin failed at {at}: {}; {loss}", brief(cause))
             }

@@ -74,8 +74,9 @@ impl Address {
     /// The sections that are set whole.
     pub const WHOLE: &[&str] = &["site", "stability"];
     /// Those that are set by name.
-    pub const NAMED: &[&str] =
-        &["zones", "devices", "subjects", "sources", "plugins", "filters", "rules", "modes"];
+    pub const NAMED: &[&str] = &[
+        "zones", "devices", "subjects", "sources", "plugins", "filters", "rules", "modes", "routes",
+    ];
     /// Those that only a start reads.
     pub const FIXED: &[&str] = &["gateway", "mqtt", "broker", "storage", "upstream"];
 

@@ -15,7 +15,7 @@ use tokio::sync::{mpsc, oneshot};
 pub use external::{VisitError, Visitor};
 pub use interest::Interest;
 
-use crate::config::{BrokerPlace, Connection};
+use crate::config::{BrokerPlace, Connection, Qos};
 use crate::model::topic::Role;
 use crate::model::{MAX_MESSAGE, Message, Record, Text, Time};
 
@@ -60,6 +60,8 @@ pub struct Incoming {
     pub retention: Retention,
     /// Where its sender wants the answer.
     pub response: Option<Response>,
+    /// The MQTT 5 user properties with which an external broker gave it.
+    pub labels: Vec<(String, String)>,
 }
 
 /// How a message stands to the broker's store of retained ones.
@@ -149,7 +151,7 @@ impl Receipt {
     }
 }
 
-/// A message to publish at QoS 1.
+/// A message to publish.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Publication {
     /// Its topic.
@@ -158,6 +160,8 @@ pub struct Publication {
     pub payload: Bytes,
     /// Whether the broker keeps it for later subscribers.
     pub retain: bool,
+    /// Its QoS.
+    pub qos: Qos,
     /// The correlation data of the request that it answers.
     pub correlation: Option<Bytes>,
 }
@@ -204,6 +208,14 @@ impl Broker {
         })
     }
 
+    /// Names the file in which the gateway's own messages are noted, where nothing else would
+    /// tell them from a device's after a restart.
+    pub fn keep_echoes_in(&self, path: PathBuf) {
+        if let Self::External(remote) = self {
+            remote.keep_echoes_in(path);
+        }
+    }
+
     /// Where the embedded broker listens.
     pub fn local_address(&self) -> Option<SocketAddr> {
         match self {
@@ -239,7 +251,7 @@ pub enum Outlet {
 }
 
 impl Outlet {
-    /// Publishes up to [`MAX_BATCH`] messages in order, and waits until the broker has them all.
+    /// Publishes up to [`MAX_BATCH`] messages in order, and waits until the broker has all at QoS 1.
     pub async fn send(&mut self, batch: &[Publication]) -> Result<(), Lost> {
         match self {
             Self::Embedded(outlet) => outlet.send(batch).await,

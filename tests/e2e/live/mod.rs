@@ -36,3 +36,4 @@ mod outages;
 mod refusals;
 mod restarts;
 pub mod rig;
+mod routes;

@@ -27,7 +27,7 @@ use super::builder::{Builder, Built, Fresh};
 use super::clock::system_time;
 use super::intake::{Change, Errand};
 use super::machine::{Hatch, Prepared};
-use crate::config::Config;
+use crate::config::{Checked, Config};
 use crate::model::{Address, Revision, Text};
 use crate::mqtt::Interest;
 use crate::store::Folder;
@@ -180,6 +180,18 @@ impl Editor {
 #[derive(Debug, thiserror::Error)]
 #[error("the gateway has stopped")]
 pub struct Stopped;
+
+/// Checks a revision whole, with the routes judged by the name that it gives the gateway.
+fn check(builder: &Builder, revision: Revision, fresh: &mut Fresh) -> Checked<Built> {
+    let built = builder.check(revision, fresh)?;
+    built.config.check_routes().map(|()| built)
+}
+
+/// Logs what is doubtful in files that were just read.
+pub fn tell_warnings(Built { program, config, .. }: &Built) {
+    let of_routes = config.faulty_route_files();
+    program.warnings.iter().chain(&of_routes).for_each(|warning| warn!("{warning}"));
+}
 
 pub fn rule_names(config: &Config) -> BTreeSet<Text> {
     config.rules.iter().map(|rule| rule.name.clone()).collect()

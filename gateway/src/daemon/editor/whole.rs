@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, bail, ensure};
 use tracing::{info, warn};
 
-use super::{Editor, Job};
+use super::{Editor, Job, check, tell_warnings};
 use crate::config::{self, Checked};
 use crate::daemon::answers::{Asker, Verdict};
 use crate::daemon::builder::{Built, Fresh, gather_files};
@@ -19,7 +19,7 @@ impl Editor {
         match self.check_files(&mut fresh) {
             Ok(built) if built.revision == self.head => info!("the files have not changed"),
             Ok(built) => {
-                built.program.warnings.iter().for_each(|warning| warn!("{warning}"));
+                tell_warnings(&built);
                 fixed_changes(&self.head, &built.revision).iter().for_each(|it| warn!("{it}"));
                 self.enact(built, &fresh, "reload")?;
             }
@@ -35,7 +35,7 @@ impl Editor {
     fn check_files(&self, fresh: &mut Fresh) -> Checked<Built> {
         let documents = self.files.as_deref().map(config::read).transpose()?.unwrap_or_default();
         let files = gather_files(documents, fresh)?;
-        self.builder.check(Revision { files, ..self.head.clone() }, fresh)
+        check(&self.builder, Revision { files, ..self.head.clone() }, fresh)
     }
 
     pub(super) fn roll_back(&mut self, Job { request, asker, .. }: Job) -> anyhow::Result<()> {
@@ -96,7 +96,10 @@ impl Editor {
             "revision {number} had other files, so only a command on the gateway's own machine can \
              go back to it"
         );
-        Ok((number, self.builder.check(Revision { files, overrides, ..self.head.clone() }, fresh)?))
+        Ok((
+            number,
+            check(&self.builder, Revision { files, overrides, ..self.head.clone() }, fresh)?,
+        ))
     }
 }
 

@@ -16,7 +16,7 @@ use rmqtt::hook::Type;
 use rmqtt::net::{Builder, Listener};
 use rmqtt::server::MqttServer;
 use rmqtt::session::SessionState;
-use rmqtt::types::{From as Sender, Id, Retain};
+use rmqtt::types::{From as Sender, FromType, Id, Retain};
 use tokio::sync::{mpsc, watch};
 use tracing::{info, warn};
 
@@ -24,6 +24,7 @@ use self::retained::Retained;
 use self::tap::Tap;
 use super::interest::Subscription;
 use super::{Changes, Input, Interest, MAX_PACKET, OpenError, Publication, Receipt, Retention};
+use crate::config::Qos;
 use crate::model::Printable;
 
 /// The library walks topics by recursion, so their depth must not be a client's to choose.
@@ -116,7 +117,11 @@ impl Server {
             let before = interest.send_replace(next.clone());
             for Subscription { filter, .. } in next.beyond(&before) {
                 let kept = self.context.extends.retain().await.get(&filter.into()).await;
-                for (topic, Retain { publish, .. }) in kept.unwrap_or_default() {
+                for (topic, Retain { publish, from, .. }) in kept.unwrap_or_default() {
+                    if matches!(from.typ(), FromType::System) {
+                        // A route left it there.
+                        continue;
+                    }
                     if let (Some(role), None) = (next.wants(&topic), before.wants(&topic)) {
                         let message = tap::incoming(&publish, Retention::Replayed);
                         let _ = inputs.send(message.into_input(role, Receipt::UNWANTED)).await;
@@ -161,11 +166,11 @@ pub struct Outlet {
 
 impl Outlet {
     pub(super) async fn send(&self, batch: &[Publication]) {
-        for Publication { topic, payload, retain, correlation } in batch {
+        for Publication { topic, payload, retain, qos, correlation } in batch {
             let publish = Publish {
                 dup: false,
                 retain: *retain,
-                qos: QoS::AtLeastOnce,
+                qos: if *qos == Qos::AtMostOnce { QoS::AtMostOnce } else { QoS::AtLeastOnce },
                 topic: topic.as_str().into(),
                 packet_id: None,
                 payload: payload.clone(),

@@ -34,7 +34,7 @@ pub(super) fn incoming(publish: &Publish, retention: Retention) -> Incoming {
         Some(Response { topic, correlation: properties.correlation_data.clone() })
     });
     let (topic, payload) = ((*publish.topic).into(), publish.payload.clone());
-    Incoming { topic, payload, retention, response }
+    Incoming { topic, payload, retention, response, labels: Vec::new() }
 }
 
 #[async_trait]

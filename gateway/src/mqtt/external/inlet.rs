@@ -7,6 +7,7 @@ use std::convert::Infallible;
 use tokio::sync::{mpsc, oneshot};
 use tracing::{error, warn};
 
+use super::mirror::Mirror;
 use super::shift::Shift;
 use super::wire::{Connection, Events, Failure, Grant, Packet, Requests};
 use crate::mqtt::interest::Subscription;
@@ -24,6 +25,7 @@ pub(super) async fn serve(
     mut connection: Connection,
     interest: &mut Interest,
     changes: &mut Changes,
+    mirror: &Mirror,
     inputs: &mpsc::Sender<Input>,
 ) -> Result<(), Failure> {
     let Connection { requests, events, terms } = &mut connection;
@@ -31,7 +33,7 @@ pub(super) async fn serve(
     let (debts, owed) = mpsc::unbounded_channel();
     let (asked, shift) = Default::default();
     let mut reader =
-        Reader { interest, inputs, requests, debts, asked, shift, refused: Vec::new() };
+        Reader { interest, mirror, inputs, requests, debts, asked, shift, refused: Vec::new() };
     // Even a session that the broker kept may be that of another configuration.
     let (wanted, stale) = (reader.interest.subscriptions(), reader.interest.stale_subscriptions());
     reader.subscribe(wanted, stale, Cause::Connected { resumed: terms.resumed })?;
@@ -64,6 +66,7 @@ async fn acknowledge(
 
 struct Reader<'a> {
     interest: &'a mut Interest,
+    mirror: &'a Mirror,
     inputs: &'a mpsc::Sender<Input>,
     requests: &'a Requests,
     debts: mpsc::UnboundedSender<Debt>,
@@ -99,7 +102,8 @@ impl Reader<'_> {
                 Packet::Message { message, packet_id } => {
                     let is_copy =
                         message.retention == Retention::Live && self.shift.is_copy(&message);
-                    let role = self.interest.wants(&message.topic).filter(|_| !is_copy);
+                    let is_news = !is_copy && !self.mirror.is_own(&message);
+                    let role = self.interest.wants(&message.topic).filter(|_| is_news);
                     let receipt = self.owe(packet_id, role.is_some());
                     if let Some(role) = role {
                         self.hand_over(message.into_input(role, receipt)).await;

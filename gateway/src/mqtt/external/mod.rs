@@ -1,17 +1,21 @@
 //! The client of a broker that runs elsewhere. It keeps one connection for input and one for
 //! output, because the library sends no acknowledgement while its own publications are held up.
 
+mod echoes;
 mod inlet;
+mod mirror;
 mod outlet;
 mod shift;
 mod visitor;
 mod wire;
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::sync::mpsc;
 use tracing::{debug, error, info, warn};
 
+use self::mirror::Mirror;
 pub use self::outlet::Outlet;
 use self::outlet::Suspect;
 pub use self::visitor::{VisitError, Visitor};
@@ -31,6 +35,7 @@ pub struct Remote {
     client_id: String,
     login: Option<Login>,
     suspect: Suspect,
+    mirror: Mirror,
 }
 
 impl Remote {
@@ -51,7 +56,12 @@ impl Remote {
             client_id: client.client_id.clone().unwrap_or_else(|| format!("weir-{gateway}")),
             login: client.username.clone().map(|username| Login { username, password }),
             suspect: Suspect::default(),
+            mirror: Mirror::new(gateway, client.version.unwrap_or_default()),
         })
+    }
+
+    pub(super) fn keep_echoes_in(&self, path: PathBuf) {
+        self.mirror.keep_in(path);
     }
 
     pub(super) async fn receive(
@@ -78,7 +88,10 @@ impl Remote {
                 }
             };
             info!("connected to {} as {}", self.url, self.client_id);
-            let served = inlet::serve(connection, &mut interest, &mut changes, inputs).await;
+            self.mirror.connected();
+            let served =
+                inlet::serve(connection, &mut interest, &mut changes, &self.mirror, inputs).await;
+            self.mirror.lost();
             let Err(failure) = served else { return };
             warn!("lost the connection to {}: {failure}", self.url);
             if inputs.send(Input::Lost).await.is_err() {
@@ -90,7 +103,11 @@ impl Remote {
     }
 
     pub(super) async fn outlet(&self, will: Option<&Publication>) -> Outlet {
-        Outlet::new(self.connect(Role::Output(will)).await, self.suspect.clone())
+        Outlet::new(
+            self.connect(Role::Output(will)).await,
+            self.suspect.clone(),
+            self.mirror.clone(),
+        )
     }
 
     /// Tries until it works, and tells of each new kind of failure once.

@@ -4,12 +4,14 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tracing::{debug, error};
 
+use super::mirror::Mirror;
 use super::wire::{Connection, Failure, Packet};
+use crate::config::Qos;
 use crate::model::Printable;
 use crate::mqtt::{Lost, Publication};
 
-/// The bytes of a PUBLISH packet beside its topic and payload, at most.
-const OVERHEAD: usize = 10;
+/// The bytes of a PUBLISH packet beside its topic, payload and label, at most.
+const OVERHEAD: usize = 16;
 
 /// No broker is taken to refuse a packet that is smaller than this.
 const SURELY_FITS: usize = 32 << 10;
@@ -45,19 +47,24 @@ impl Suspect {
 pub struct Outlet {
     connection: Connection,
     suspect: Suspect,
+    mirror: Mirror,
     /// The broker has turned a publication down, and the log says so.
     refusal_told: bool,
 }
 
 impl Outlet {
-    pub(super) fn new(connection: Connection, suspect: Suspect) -> Self {
-        Self { connection, suspect, refusal_told: false }
+    pub(super) fn new(connection: Connection, suspect: Suspect, mirror: Mirror) -> Self {
+        Self { connection, suspect, mirror, refusal_told: false }
     }
 
     /// What the broker will never take counts as sent, or it would hold up all that follows.
     pub(in crate::mqtt) async fn send(&mut self, batch: &[Publication]) -> Result<(), Lost> {
         let max_packet = self.connection.terms.max_packet.min(self.suspect.max_packet());
-        let size = |message: &Publication| message.topic.len() + message.payload.len() + OVERHEAD;
+        let mirror = self.mirror.clone();
+        let size = |Publication { topic, payload, .. }: &Publication| {
+            let label = mirror.label(topic, payload).map(|(name, mark)| name.len() + mark.len());
+            topic.len() + payload.len() + label.unwrap_or(0) + OVERHEAD
+        };
         let (fitting, too_large): (Vec<_>, Vec<_>) =
             batch.iter().partition(|message| size(message) <= max_packet);
         for Publication { topic, payload, .. } in too_large {
@@ -71,11 +78,20 @@ impl Outlet {
 
     async fn exchange(&mut self, batch: &[&Publication]) -> Result<(), Failure> {
         let Connection { requests, events, terms } = &mut self.connection;
-        batch.iter().try_for_each(|message| requests.publish(message, terms.retains))?;
-        for Publication { topic, .. } in batch {
-            let answer = loop {
-                if let Packet::Published(answer) = events.next().await? {
-                    break answer;
+        self.mirror.expect(batch);
+        for message in batch {
+            let label = self.mirror.label(&message.topic, &message.payload);
+            requests.publish_labelled(message, terms.retains, label)?;
+        }
+        let mut unanswered = batch.iter().filter(|message| message.qos == Qos::AtLeastOnce);
+        for _ in batch {
+            let (topic, answer) = loop {
+                match events.next().await? {
+                    Packet::Published(answer) => {
+                        break (unanswered.next().map_or("", |it| &it.topic), answer);
+                    }
+                    Packet::Sent => break ("", Ok(())),
+                    _ => {}
                 }
             };
             if let Err(reason) = answer

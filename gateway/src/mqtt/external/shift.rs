@@ -48,7 +48,13 @@ mod tests {
     fn copies(shift: &mut Shift, topics: &str) -> Vec<bool> {
         let is_copy = |topic: &str| {
             let (topic, retention) = (topic.into(), Retention::Live);
-            shift.is_copy(&Incoming { topic, payload: "1".into(), retention, response: None })
+            shift.is_copy(&Incoming {
+                topic,
+                payload: "1".into(),
+                retention,
+                response: None,
+                labels: Vec::new(),
+            })
         };
         topics.split(' ').map(is_copy).collect()
     }

@@ -1,5 +1,6 @@
 //! The history's file: creating, opening and repairing it, and its table of single values.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ use redb::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Fault, alerts, changes, contexts, events, outbox, texts};
+use super::{Destination, Fault, alerts, changes, contexts, events, outbox, texts};
 use crate::model::{RecordId, Text};
 use crate::store::codec;
 use crate::store::file::{self, cannot};
@@ -34,10 +35,21 @@ pub struct Summary {
     pub timezone: Option<Text>,
     /// How many alerts were ever stored.
     pub alerts: u64,
+    /// Of the broker's outbox.
     pub outbox: outbox::Totals,
+    /// Of each webhook's, by the name of its route.
+    pub webhooks: BTreeMap<Text, outbox::Totals>,
 }
 
 impl Summary {
+    /// The totals of a destination's outbox, which this brings into being.
+    pub fn totals(&mut self, destination: &Destination) -> &mut outbox::Totals {
+        match destination {
+            Destination::Broker => &mut self.outbox,
+            Destination::Webhook(route) => self.webhooks.entry(route.clone()).or_default(),
+        }
+    }
+
     pub fn read(table: &impl ReadableTable<(), &'static [u8]>) -> Result<Self, Fault> {
         Ok(get(table, ())?.unwrap_or_default())
     }
@@ -103,7 +115,7 @@ fn create(path: &Path) -> Result<(), Fault> {
     changes::Changes::open(&transaction)?;
     contexts::Contexts::open(&transaction)?;
     events::Events::open(&transaction)?;
-    outbox::Tables::open(&transaction)?;
+    outbox::Tables::open(&transaction, &Destination::Broker)?;
     texts::Texts::open(&transaction)?;
     transaction.commit()?;
     database.close()?;

@@ -1,5 +1,5 @@
 //! The history: what is looked up, in redb. It holds alerts with their evidence and changes, derived
-//! events with their causes, the texts of rules, the values of contexts, and the outbox.
+//! events with their causes, the texts of rules, the values of contexts, and the outboxes.
 
 mod alerts;
 mod changes;
@@ -26,7 +26,7 @@ pub use contexts::{ContextPage, ContextSlot};
 pub use events::{EventPage, EventPlace};
 pub use evidence::{Branch, Evidence, RawMessage};
 pub use index::{Cursor, Filter};
-pub use outbox::{OutboxId, Outgoing};
+pub use outbox::{Destination, OutboxId, Outgoing};
 pub use query::{Answer, Case, Lookup, Queries, Query, Trace, ask_stopped, last_written};
 pub use stats::{Stats, Tally, Waits};
 pub use texts::{RuleText, TextId};

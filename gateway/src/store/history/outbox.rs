@@ -1,4 +1,4 @@
-//! The outbox: messages that the broker has not acknowledged yet, in the order of sending.
+//! The outboxes: messages that their destination has not acknowledged yet, in the order of sending.
 
 use std::collections::BTreeMap;
 
@@ -6,15 +6,15 @@ use bytes::Bytes;
 use redb::{ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction};
 use serde::{Deserialize, Serialize};
 
-use super::Fault;
-use crate::model::Text;
+use super::{Fault, HistoryError, Queries};
+use crate::config::Qos;
+use crate::model::{Text, Time};
 use crate::store::codec;
 
-const MESSAGES: TableDefinition<u64, &[u8]> = TableDefinition::new("outbox");
-/// Those that are no alerts, so that making room never walks past the ones that are.
-const EXPENDABLE: TableDefinition<u64, ()> = TableDefinition::new("outbox_expendable");
+const MESSAGES: &str = "outbox";
+const EXPENDABLE: &str = "outbox_expendable";
 
-/// The bytes that it holds: about two days of one event a second.
+/// The bytes that each holds: about two days of one event a second.
 pub const CAPACITY: u64 = 64 << 20;
 
 /// A page ends after this many bytes, whatever limit was asked for.
@@ -24,8 +24,35 @@ const PAGE_SIZE: usize = 1 << 20;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OutboxId(pub u64);
 
-/// A message for the broker.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+impl OutboxId {
+    /// The place after this one.
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+/// Where messages go. Each has an outbox of its own.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Destination {
+    /// The gateway's broker.
+    Broker,
+    /// The webhook of the route of this name.
+    Webhook(Text),
+}
+
+impl Destination {
+    /// The name of one of its tables.
+    fn table(&self, kind: &str) -> String {
+        match self {
+            Self::Broker => kind.to_owned(),
+            Self::Webhook(route) => format!("{kind}/{route}"),
+        }
+    }
+}
+
+/// A message that waits. One for a webhook has only `alert`, and its output as the payload.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Outgoing {
     /// Its topic.
     pub topic: Text,
@@ -33,8 +60,16 @@ pub struct Outgoing {
     pub payload: Bytes,
     /// Whether the broker is to retain it.
     pub retain: bool,
-    /// Whether it is about an alert, and so is never dropped.
+    /// Whether it is about an alert, and so outlasts the others in a full outbox.
     pub alert: bool,
+    /// Its QoS.
+    pub qos: Qos,
+    /// The route that made it, if one did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<Text>,
+    /// When it is no longer worth sending.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires: Option<Time>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -54,16 +89,26 @@ pub struct Changes {
 
 pub struct Tables<'t> {
     messages: Table<'t, u64, &'static [u8]>,
+    /// Those that are no alerts, so that making room never walks past the ones that are.
     expendable: Table<'t, u64, ()>,
+    /// A webhook may be dead for good while all else goes on, and must not fill the disk.
+    drops_alerts: bool,
 }
 
 impl<'t> Tables<'t> {
-    pub fn open(transaction: &'t WriteTransaction) -> Result<Self, Fault> {
-        let messages = transaction.open_table(MESSAGES)?;
-        Ok(Self { messages, expendable: transaction.open_table(EXPENDABLE)? })
+    pub fn open(
+        transaction: &'t WriteTransaction,
+        destination: &Destination,
+    ) -> Result<Self, Fault> {
+        let [messages, expendable] = [MESSAGES, EXPENDABLE].map(|kind| destination.table(kind));
+        Ok(Self {
+            messages: transaction.open_table(TableDefinition::new(&messages))?,
+            expendable: transaction.open_table(TableDefinition::new(&expendable))?,
+            drops_alerts: *destination != Destination::Broker,
+        })
     }
 
-    /// Makes the changes, and then drops the oldest expendable messages until the rest fit.
+    /// Makes the changes, and then drops the oldest messages that may go until the rest fit.
     pub fn apply(
         &mut self,
         changes: &Changes,
@@ -82,7 +127,11 @@ impl<'t> Tables<'t> {
             }
         }
         while totals.bytes > capacity {
-            let Some(oldest) = self.expendable.first()?.map(|(id, _)| id.value()) else { break };
+            let mut oldest = self.expendable.first()?.map(|(id, _)| id.value());
+            if oldest.is_none() && self.drops_alerts {
+                oldest = self.messages.first()?.map(|(id, _)| id.value());
+            }
+            let Some(oldest) = oldest else { break };
             self.remove(oldest, totals)?;
             totals.dropped += 1;
         }
@@ -98,14 +147,41 @@ impl<'t> Tables<'t> {
     }
 }
 
-/// The first stored messages from an id on.
+impl Queries {
+    /// Up to `limit` messages of a destination's outbox, from an id on. Only an empty page is the
+    /// last. That outbox must have been committed.
+    pub fn waiting(
+        &self,
+        destination: &Destination,
+        from: OutboxId,
+        limit: usize,
+    ) -> Result<Vec<(OutboxId, Outgoing)>, HistoryError> {
+        match destination {
+            Destination::Broker => self.outbox(from, limit),
+            _ => self.read(|read| page_of(read, destination, from, limit)),
+        }
+    }
+}
+
+/// The first stored messages for the broker from an id on.
 pub fn page(
     transaction: &ReadTransaction,
     from: OutboxId,
     limit: usize,
 ) -> Result<Vec<(OutboxId, Outgoing)>, Fault> {
+    page_of(transaction, &Destination::Broker, from, limit)
+}
+
+fn page_of(
+    transaction: &ReadTransaction,
+    destination: &Destination,
+    from: OutboxId,
+    limit: usize,
+) -> Result<Vec<(OutboxId, Outgoing)>, Fault> {
+    let name = destination.table(MESSAGES);
+    let messages = transaction.open_table(TableDefinition::<u64, &[u8]>::new(&name))?;
     let (mut page, mut size) = (Vec::new(), 0);
-    for entry in transaction.open_table(MESSAGES)?.range(from.0..)?.take(limit) {
+    for entry in messages.range(from.0..)?.take(limit) {
         let (id, bytes) = entry?;
         page.push((OutboxId(id.value()), codec::decode(bytes.value())?));
         size += bytes.value().len();

@@ -10,7 +10,7 @@ use super::database::{self, SUMMARY, Summary};
 use super::events::{EVENTS, Events};
 use super::scribe::Scribe;
 use super::texts::Texts;
-use super::{Fault, HistoryError, OutboxId, Outgoing, Queries, outbox};
+use super::{Destination, Fault, HistoryError, OutboxId, Outgoing, Queries, outbox};
 use crate::model::{Alert, AlertChange, Output, RecordId, Text};
 use crate::store::{Folder, JournalHandle, codec};
 
@@ -34,7 +34,7 @@ struct Pending {
     counted: BTreeMap<Text, Box<AlertChange>>,
     /// Whether there was an output that is not stored, but that a recovery must not make again.
     unstored: bool,
-    outbox: outbox::Changes,
+    outboxes: BTreeMap<Destination, outbox::Changes>,
 }
 
 impl Pending {
@@ -98,36 +98,38 @@ impl History {
         }
     }
 
-    /// The id that the next message in the outbox gets.
-    pub fn next_outbox_id(&self) -> OutboxId {
-        OutboxId(self.summary.outbox.next_id)
+    /// Each outbox as of the last commit: the id of its next message, and how many it has ever
+    /// dropped for being full.
+    pub fn outboxes(&self) -> impl Iterator<Item = (Destination, OutboxId, u64)> {
+        let Summary { outbox, webhooks, .. } = &self.committed;
+        let webhooks = webhooks.iter().map(|(route, it)| (Destination::Webhook(route.clone()), it));
+        let all = [(Destination::Broker, outbox)].into_iter().chain(webhooks);
+        all.map(|(destination, totals)| (destination, OutboxId(totals.next_id), totals.dropped))
     }
 
-    /// Puts a message at the end of the outbox.
-    pub fn enqueue(&mut self, message: Outgoing) -> OutboxId {
-        let id = self.next_outbox_id();
-        self.summary.outbox.next_id += 1;
-        self.pending.outbox.added.insert(id, message);
+    /// Puts a message at the end of a destination's outbox.
+    pub fn enqueue(&mut self, destination: &Destination, message: Outgoing) -> OutboxId {
+        let totals = self.summary.totals(destination);
+        let id = OutboxId(totals.next_id);
+        totals.next_id += 1;
+        self.pending.outboxes.entry(destination.clone()).or_default().added.insert(id, message);
         id
     }
 
-    /// Takes a message out of the outbox, if it is still there.
-    pub fn acknowledge(&mut self, id: OutboxId) {
-        if self.pending.outbox.added.remove(&id).is_none() {
-            self.pending.outbox.removed.push(id);
+    /// Takes a message out of a destination's outbox, if it is still there.
+    pub fn acknowledge(&mut self, destination: &Destination, id: OutboxId) {
+        let changes = self.pending.outboxes.entry(destination.clone()).or_default();
+        if changes.added.remove(&id).is_none() {
+            changes.removed.push(id);
         }
-    }
-
-    /// How many messages a full outbox has ever dropped.
-    pub fn outbox_dropped(&self) -> u64 {
-        self.committed.outbox.dropped
     }
 
     /// How many changes wait in memory for a commit.
     pub fn pending(&self) -> usize {
-        let Pending { outputs, counted, unstored, outbox, latest: _ } = &self.pending;
+        let Pending { outputs, counted, unstored, outboxes, latest: _ } = &self.pending;
         let summary = usize::from(*unstored || self.summary != self.committed);
-        outputs.len() + counted.len() + outbox.added.len() + outbox.removed.len() + summary
+        let messages = outboxes.values().map(|outbox| outbox.added.len() + outbox.removed.len());
+        outputs.len() + counted.len() + messages.sum::<usize>() + summary
     }
 
     /// Stores all that is pending, as the outputs of the records before `position`. It syncs the
@@ -160,8 +162,10 @@ impl History {
             self.pending.outputs.iter().try_for_each(|output| scribe.write(output))?;
             self.pending.counted.values().try_for_each(|change| scribe.alert(change))?;
             scribe.close()?;
-            let mut outbox = outbox::Tables::open(transaction)?;
-            outbox.apply(&self.pending.outbox, self.outbox_capacity, &mut summary.outbox)?;
+            for (destination, changes) in &self.pending.outboxes {
+                let mut outbox = outbox::Tables::open(transaction, destination)?;
+                outbox.apply(changes, self.outbox_capacity, summary.totals(destination))?;
+            }
             transaction.open_table(SUMMARY)?.insert((), &*codec::encode(&summary)?)?;
             Ok(())
         })?;

@@ -31,6 +31,11 @@ impl Client {
         client
     }
 
+    pub fn subscribe(&mut self, filter: &str) {
+        self.requests.subscribe(filter, QoS::AtLeastOnce).unwrap();
+        self.wait_for("a SUBACK", |packet| matches!(packet, Packet::SubAck(_)));
+    }
+
     /// Connects, and subscribes to nothing.
     pub fn mute(port: u16) -> Self {
         Self::with(options(port))
@@ -94,17 +99,21 @@ impl Client {
 
     /// The next message on a topic below `weir/main/`, as JSON. An empty one is null.
     pub fn next(&mut self, levels: &str) -> Value {
-        let topic = format!("weir/main/{levels}");
-        let wanted = |message: &Publish| message.topic == topic;
-        if !self.inbox.iter().any(wanted) {
-            self.wait_for(&topic, |packet| matches!(packet, Packet::Publish(it) if wanted(it)));
-        }
-        let message = self.inbox.remove(self.inbox.iter().position(wanted).unwrap());
+        let message = self.next_on(&format!("weir/main/{levels}"));
         if message.payload.is_empty() {
             Value::Null
         } else {
             serde_json::from_slice(&message.payload).unwrap()
         }
+    }
+
+    /// The next message on any one topic.
+    pub fn next_on(&mut self, topic: &str) -> Publish {
+        let wanted = |message: &Publish| message.topic == topic;
+        if !self.inbox.iter().any(wanted) {
+            self.wait_for(topic, |packet| matches!(packet, Packet::Publish(it) if wanted(it)));
+        }
+        self.inbox.remove(self.inbox.iter().position(wanted).unwrap())
     }
 
     /// Whether a topic with this level is among those that have come and were not asked for.

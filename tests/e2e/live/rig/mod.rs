@@ -3,6 +3,7 @@
 mod client;
 mod process;
 mod relay;
+mod server;
 
 use std::fs;
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use tempfile::TempDir;
 pub use self::client::Client;
 pub use self::process::{Port, Process};
 pub use self::relay::Relay;
+pub use self::server::{HANG, Server};
 
 /// How long anything may take, on a machine that has much else to do.
 pub const PATIENCE: Duration = Duration::from_secs(90);

@@ -12,7 +12,7 @@ use rumqttc::NetworkOptions;
 use rumqttc::v5::mqttbytes::v5::PublishProperties;
 
 use super::Remote;
-use crate::config::MqttVersion;
+use crate::config::{MqttVersion, Qos};
 use crate::mqtt::interest::Subscription;
 use crate::mqtt::{Incoming, MAX_PACKET, Publication, Retention};
 
@@ -98,10 +98,15 @@ pub(super) enum Grant {
 /// What happened on the connection.
 pub(super) enum Packet {
     Connected(Terms),
-    Message { message: Incoming, packet_id: Option<u16> },
+    Message {
+        message: Incoming,
+        packet_id: Option<u16>,
+    },
     Unsubscribed,
     Subscribed(Vec<Grant>),
     Published(Result<(), String>),
+    /// A message at QoS 0 has been written, and will get no answer.
+    Sent,
     Other,
 }
 
@@ -192,17 +197,36 @@ impl Requests {
     }
 
     pub fn publish(&self, publication: &Publication, may_retain: bool) -> Result<(), Failure> {
-        let Publication { topic, payload, retain, correlation } = publication.clone();
-        let retain = retain && may_retain;
+        self.publish_labelled(publication, may_retain, None)
+    }
+
+    /// Publishes with a user property, where the version has them.
+    pub fn publish_labelled(
+        &self,
+        publication: &Publication,
+        may_retain: bool,
+        label: Option<(String, String)>,
+    ) -> Result<(), Failure> {
+        let Publication { topic, payload, retain, qos, correlation } = publication.clone();
+        let (retain, reliable) = (retain && may_retain, qos == Qos::AtLeastOnce);
         match self {
-            Self::V3(client) => {
-                client.try_publish(topic, v3::QOS, retain, payload).map_err(Failure::broken)
-            }
+            Self::V3(client) => client
+                .try_publish(topic, v3::qos(reliable), retain, payload)
+                .map_err(Failure::broken),
             Self::V5(client) => {
-                let properties =
-                    PublishProperties { correlation_data: correlation, ..Default::default() };
+                let properties = PublishProperties {
+                    correlation_data: correlation,
+                    user_properties: Vec::from_iter(label),
+                    ..Default::default()
+                };
                 client
-                    .try_publish_with_properties(topic, v5::QOS, retain, payload, properties)
+                    .try_publish_with_properties(
+                        topic,
+                        v5::qos(reliable),
+                        retain,
+                        payload,
+                        properties,
+                    )
                     .map_err(Failure::broken)
             }
         }

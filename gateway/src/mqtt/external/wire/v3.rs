@@ -2,7 +2,7 @@
 
 use rumqttc::{
     AsyncClient, ConnectReturnCode, ConnectionError, Event, Incoming, LastWill, MqttOptions,
-    NetworkOptions, Publish, QoS, StateError, SubscribeFilter, SubscribeReasonCode,
+    NetworkOptions, Outgoing, Publish, QoS, StateError, SubscribeFilter, SubscribeReasonCode,
 };
 
 use super::{
@@ -12,7 +12,7 @@ use crate::mqtt::external::Remote;
 use crate::mqtt::interest::Subscription;
 use crate::mqtt::{self, MAX_PACKET};
 
-pub const QOS: QoS = QoS::AtLeastOnce;
+const QOS: QoS = QoS::AtLeastOnce;
 
 /// A broker of this version cannot say how many unanswered messages it takes. Common ones take this.
 const IN_FLIGHT: u16 = 20;
@@ -36,10 +36,14 @@ pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests
     (Requests::V3(client), Events::V3(Box::new(events)))
 }
 
+pub fn qos(reliable: bool) -> QoS {
+    if reliable { QOS } else { QoS::AtMostOnce }
+}
+
 pub fn subscribe(client: &AsyncClient, filters: Vec<Subscription>) -> Result<(), Failure> {
-    let filters = filters.into_iter().map(|Subscription { filter, reliable, .. }| {
-        SubscribeFilter::new(filter, if reliable { QOS } else { QoS::AtMostOnce })
-    });
+    let filters = filters
+        .into_iter()
+        .map(|Subscription { filter, reliable, .. }| SubscribeFilter::new(filter, qos(reliable)));
     client.try_subscribe_many(filters).map_err(Failure::broken)
 }
 
@@ -48,7 +52,11 @@ pub fn acknowledge(client: &AsyncClient, pkid: u16) -> Result<(), Failure> {
 }
 
 pub fn packet(event: Event) -> Packet {
-    let Event::Incoming(incoming) = event else { return Packet::Other };
+    let incoming = match event {
+        Event::Incoming(incoming) => incoming,
+        Event::Outgoing(Outgoing::Publish(0)) => return Packet::Sent,
+        Event::Outgoing(_) => return Packet::Other,
+    };
     match incoming {
         Incoming::ConnAck(answer) => Packet::Connected(Terms::unlimited(answer.session_present)),
         Incoming::Publish(Publish { topic, payload, retain, qos, pkid, .. }) => {
@@ -58,6 +66,7 @@ pub fn packet(event: Event) -> Packet {
                 payload,
                 retention: retention(retain),
                 response: None,
+                labels: Vec::new(),
             };
             Packet::Message { message, packet_id }
         }

@@ -1,12 +1,12 @@
 //! The library's MQTT 5 client, in the words of the connection.
 
-use rumqttc::NetworkOptions;
 use rumqttc::v5::mqttbytes::QoS;
 use rumqttc::v5::mqttbytes::v5::{
     ConnAck, ConnectReturnCode, DisconnectReasonCode, Filter, LastWill, PubAckReason, Publish,
     SubscribeReasonCode,
 };
 use rumqttc::v5::{AsyncClient, ConnectionError, Event, Incoming, MqttOptions, StateError};
+use rumqttc::{NetworkOptions, Outgoing};
 
 use super::{
     Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, retention,
@@ -15,7 +15,7 @@ use crate::mqtt::external::Remote;
 use crate::mqtt::interest::Subscription;
 use crate::mqtt::{self, MAX_BATCH, MAX_PACKET, Response};
 
-pub const QOS: QoS = QoS::AtLeastOnce;
+const QOS: QoS = QoS::AtLeastOnce;
 
 /// The seconds for which the broker keeps the session of a gateway that is away: a week.
 const SESSION_EXPIRY: u32 = 7 * 24 * 3600;
@@ -50,10 +50,14 @@ pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests
     (Requests::V5(client), Events::V5(Box::new(events)))
 }
 
+pub fn qos(reliable: bool) -> QoS {
+    if reliable { QOS } else { QoS::AtMostOnce }
+}
+
 pub fn subscribe(client: &AsyncClient, filters: Vec<Subscription>) -> Result<(), Failure> {
-    let filters = filters.into_iter().map(|Subscription { filter, reliable, .. }| {
-        Filter::new(filter, if reliable { QOS } else { QoS::AtMostOnce })
-    });
+    let filters = filters
+        .into_iter()
+        .map(|Subscription { filter, reliable, .. }| Filter::new(filter, qos(reliable)));
     client.try_subscribe_many(filters).map_err(Failure::broken)
 }
 
@@ -76,19 +80,17 @@ pub fn packet(event: Event) -> Packet {
             Packet::Subscribed(answer.return_codes.into_iter().map(grant).collect())
         }
         Event::Incoming(Incoming::ConnAck(answer)) => Packet::Connected(terms(answer)),
+        Event::Outgoing(Outgoing::Publish(0)) => Packet::Sent,
         _ => Packet::Other,
     }
 }
 
 fn incoming(Publish { topic, payload, retain, properties, .. }: Publish) -> mqtt::Incoming {
-    let response = properties.and_then(|properties| {
-        Some(Response {
-            topic: properties.response_topic?,
-            correlation: properties.correlation_data,
-        })
-    });
+    let properties = properties.unwrap_or_default();
+    let (correlation, labels) = (properties.correlation_data, properties.user_properties);
+    let response = properties.response_topic.map(|topic| Response { topic, correlation });
     let topic = String::from_utf8_lossy(&topic).into();
-    mqtt::Incoming { topic, payload, retention: retention(retain), response }
+    mqtt::Incoming { topic, payload, retention: retention(retain), response, labels }
 }
 
 fn terms(answer: ConnAck) -> Terms {
