@@ -8,15 +8,23 @@ use tracing::{info, warn};
 use super::{Editor, Job, check, tell_warnings};
 use crate::config::{self, Checked};
 use crate::daemon::answers::{Asker, Verdict};
+use crate::daemon::bell::Call;
 use crate::daemon::builder::{Built, Fresh, gather_files};
 use crate::ingest;
 use crate::model::{Address, Digest, Notice, Revision};
 use crate::store::ledger::KEPT_REVISIONS;
 
+/// The key of the alert about files that are refused.
+const FILES: &str = "the files";
+
 impl Editor {
     pub(super) fn reload(&mut self) -> anyhow::Result<()> {
         let mut fresh = Fresh::new();
-        match self.check_files(&mut fresh) {
+        let checked = self.check_files(&mut fresh);
+        if checked.is_ok() {
+            self.runner.call(Call::Mended("weir.config", FILES.into()));
+        }
+        match checked {
             Ok(built) if built.revision == self.head => info!("the files have not changed"),
             Ok(built) => {
                 tell_warnings(&built);
@@ -26,7 +34,7 @@ impl Editor {
             Err(cause) => {
                 let cause =
                     format!("they are refused, and revision {} stays: {cause}", self.head.number);
-                self.runner.tell(Notice::Config { about: "the files".into(), cause });
+                self.runner.tell(Notice::Config { about: FILES.into(), cause });
             }
         }
         Ok(())
