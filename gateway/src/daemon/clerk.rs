@@ -53,7 +53,10 @@ impl Docket {
 
     pub fn close(&self, obeyed: Obeyed) {
         let waiting = self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(&obeyed.record);
-        waiting.map(|outcome| outcome.send(obeyed));
+        if let Some(outcome) = waiting {
+            // Whoever asked may have given up.
+            let _ = outcome.send(obeyed);
+        }
     }
 }
 

@@ -150,7 +150,7 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         desk: start.desk.clone(),
         past,
         runner: bell,
-        hatch: hatch,
+        hatch,
         answers,
         intake: to_intake,
         interests,
