@@ -1,5 +1,7 @@
 //! `weir replay` and `weir check`, on files.
 
+mod discover;
+
 use std::fs;
 
 use serde_json::{Value, json};

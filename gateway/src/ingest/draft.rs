@@ -92,6 +92,11 @@ impl Draft {
         Ok(draft)
     }
 
+    /// The same of its device, and not of one probe or channel.
+    pub fn of_whole_device(self) -> Self {
+        Self { part: None, ..self }
+    }
+
     /// Takes the fields and the keys of `data` that it lacks from another, and all else too.
     pub(super) fn fill_in(&mut self, mut other: Self) {
         let mut data = self.data();
