@@ -4,6 +4,7 @@
 
 mod check;
 mod contexts;
+mod discover;
 mod examples;
 mod live;
 mod manual;

@@ -1,7 +1,5 @@
 //! `weir replay` and `weir check`, on files.
 
-mod discover;
-
 use std::fs;
 
 use serde_json::{Value, json};

@@ -30,14 +30,16 @@ pub use error::{ConfigError, Place};
 pub use files::{read, read_up_to, unmarked_utf16};
 pub use item::{Checked, Entry, Item, Table};
 pub use listing::{Listed, list};
-pub use outputs::*;
+pub use outputs::{AlertOutput, ContextOutput, Escalation, Outputs, Unless};
 pub use plugin::{Limits, PluginUse};
 pub use rights::{Control, Rights};
-pub use route::*;
+pub use route::{
+    Encoding, Qos, Route, SECRET, Target, TopicRoute, Webhook, check_route_topic, is_noncharacter,
+};
 pub use rule::{Filter, Rule};
 use sections::Sections;
 pub use site::{Device, SiteModel, timezone};
-pub use source::*;
+pub use source::{EventShape, Format, Source};
 pub use stability::{Stability, StabilityMode};
 pub use storage::{Storage, SyncPolicy};
 pub use test::{Expected, Moment, Notation, Test, TestEvent};

@@ -73,7 +73,7 @@ fn set_whole(address: &Address, table: Table, keys: &mut BTreeMap<Text, Entry>) 
 fn check_limits(address: &Address, table: &Table, in_file: Option<&Entry>) -> Checked<()> {
     let file = in_file.and_then(|entry| entry.item.clone().into_table().ok());
     match address.section.as_str() {
-        "rules" | "filters" => within(table.clone(), file),
+        "rules" | "filters" | "sources" => within(table.clone(), file),
         "modes" => {
             let rules = |mut mode: Table| mode.take("rules")?.into_table().ok();
             let mut of_file = file.and_then(rules);

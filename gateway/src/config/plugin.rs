@@ -54,18 +54,6 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The key of one that is higher than `allowed` has it.
-    pub(super) fn above(&self, allowed: &Self) -> Option<&'static str> {
-        let raised = [
-            ("keys", self.keys > allowed.keys),
-            ("events", self.events > allowed.events),
-            ("reports", self.reports > allowed.reports),
-            ("memory", self.memory > allowed.memory),
-            ("time", self.time > allowed.time),
-        ];
-        raised.into_iter().find_map(|(key, raised)| raised.then_some(key))
-    }
-
     pub(super) fn read(item: &Item) -> Checked<Self> {
         let mut table = item.table(&["keys", "events", "reports", "memory", "time"])?;
         let default = Self::default();

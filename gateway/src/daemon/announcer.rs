@@ -8,8 +8,10 @@ use serde::Serialize;
 use serde_json::json;
 use tracing::{info, warn};
 
+use super::clock::system_time;
 use super::levels::levels;
 use super::throttle::{LogLimit, Throttle};
+use crate::config::Qos;
 use crate::model::{Alert, Event, Key, Origin, Output, Printable, Rejection, Text, topic};
 use crate::store::Outgoing;
 
@@ -21,6 +23,9 @@ const CONTEXT: &str = "context.";
 const PER_SECOND: usize = 100;
 /// The bytes of a device's text that the log shows.
 const LOGGED_TEXT: usize = 300;
+
+/// What a decoder asks of a device is soon out of date, and it asks again if it must.
+const REQUEST_LIFE: crate::model::Duration = crate::model::Duration::from_secs(10);
 
 pub struct Announcer {
     prefix: String,
@@ -74,7 +79,13 @@ impl Announcer {
                 let passed = self.rejected.offer(rejection.clone(), now);
                 self.rejected(passed);
             }
-            Output::Request(_) => {}
+            Output::Request(request) => self.messages.push(Outgoing {
+                topic: request.topic.clone(),
+                payload: request.payload.clone(),
+                qos: Qos::AtMostOnce,
+                expires: Some(system_time() + REQUEST_LIFE),
+                ..Outgoing::default()
+            }),
             Output::Notice(notice) => warn!("{notice}"),
         }
     }

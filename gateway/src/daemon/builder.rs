@@ -1,13 +1,10 @@
 //! From a revision to a program. A plugin is compiled and loaded once, however many revisions use it.
 
-mod rerun;
-
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use self::rerun::Rerun;
 use crate::config::{self, Checked, Config, ConfigError};
 use crate::model::{Content, Digest, Document, Files, Revision, Text};
 use crate::pipeline::{Components, Program};
@@ -23,7 +20,7 @@ pub type Fresh = BTreeMap<Digest, Cow<'static, [u8]>>;
 /// Makes programs of the revisions of one data folder, which it only reads.
 pub struct Builder {
     sandbox: Sandbox,
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
     loaded: Mutex<BTreeMap<Digest, Plugin>>,
 }
 
@@ -53,6 +50,7 @@ impl Builder {
     pub fn check(&self, mut revision: Revision, fresh: &mut Fresh) -> Checked<Built> {
         check_size(&revision)?;
         let config = parse(&revision, None)?;
+        config.check_routes()?;
         for mode in &config.other_modes {
             let in_mode = parse(&revision, Some(mode.clone())).and_then(|config| {
                 revision.standard = standard(&config, fresh)?;
@@ -118,7 +116,7 @@ pub fn gather_files(documents: Vec<Document>, fresh: &mut Fresh) -> Checked<File
     Ok(Files { documents, plugins })
 }
 
-fn parse(revision: &Revision, mode: Option<Text>) -> Checked<Config> {
+pub(super) fn parse(revision: &Revision, mode: Option<Text>) -> Checked<Config> {
     let mut config = Config::parse_with(&revision.files.documents, &revision.overrides, mode)?;
     config.gateway = revision.gateway.clone();
     Ok(config)

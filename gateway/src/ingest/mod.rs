@@ -16,9 +16,9 @@ use std::sync::Arc;
 
 pub use decoding::{Asides, Decoder};
 pub use draft::{Accepted, Arrival, Draft, Received};
-pub use line::*;
+pub use line::{Line, line_text, line_value, read_line};
 pub use payload::excerpt;
-pub use time::*;
+pub use time::{DateOrder, read_time, read_written};
 use view::View;
 
 use crate::config::{Format, SiteModel, Source, Stability};

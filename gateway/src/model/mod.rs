@@ -13,7 +13,7 @@ mod revision;
 mod terminal;
 pub mod topic;
 
-pub use alert::*;
+pub use alert::{Alert, Handling, Severity, Signature, Suppression};
 pub use batch::{Batch, Entry, EntryKind, Input, Marks, Span, StreamPlace};
 pub use context::{ContextReader, Contexts, Setting};
 pub use notice::{Notice, Reminder};

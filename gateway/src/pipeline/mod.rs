@@ -9,7 +9,7 @@ mod warming;
 
 use std::sync::Arc;
 
-pub use probe::*;
+pub use probe::Recalled;
 pub use program::{Components, Program};
 pub use sources::SourceReport;
 use sources::Sources;

@@ -30,6 +30,7 @@ macro_rules! with_brokers {
 mod alerts;
 mod bad_input;
 mod configuring;
+mod decoding;
 mod demo;
 mod handling;
 mod outages;

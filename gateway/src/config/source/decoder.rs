@@ -15,13 +15,7 @@ const BESIDE: &[&str] = &[
 pub(super) fn read(name: Text, mut table: Table) -> Checked<Source> {
     let (plugin, plugin_place) =
         table.require("decoder", |decoder| Ok((decoder.text()?, decoder.place.clone())))?;
-    let limits = table.read("limits", |item| {
-        let limits = Limits::read(item)?;
-        match limits.above(&Limits::default()).filter(|_| item.place.is_remote()) {
-            Some(key) => Err(item.place.error(format!("only a file can raise {key:?}"))),
-            None => Ok(limits),
-        }
-    })?;
+    let limits = table.read("limits", Limits::read)?;
     let is_ours = |key: &str| KEYS.contains(&key) || ["mappings", "profile"].contains(&key);
     let (ours, theirs): (Vec<_>, _) =
         table.entries.into_iter().partition(|entry| is_ours(&entry.name));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tracing::warn;
 
-use super::{Editor, Job, check, payload};
+use super::{Editor, Job, payload};
 use crate::config::{self, ConfigError};
 use crate::daemon::answers::{Asker, Verdict};
 use crate::daemon::builder::{Built, Fresh};
@@ -175,7 +175,7 @@ impl Editor {
         faults: &mut Vec<(Address, Wish, ConfigError)>,
     ) -> Option<Built> {
         while !wishes.is_empty() {
-            let error = match check(&self.builder, self.draft(wishes.iter()), fresh) {
+            let error = match self.builder.check(self.draft(wishes.iter()), fresh) {
                 Ok(built) => return Some(built),
                 Err(error) => error,
             };
@@ -200,7 +200,7 @@ impl Editor {
         let (mut sound, mut spoilt) = (0, wishes.len());
         while sound + 1 < spoilt {
             let count = sound.midpoint(spoilt);
-            let fault = check(&self.builder, self.draft(wishes.iter().take(count)), fresh).err();
+            let fault = self.builder.check(self.draft(wishes.iter().take(count)), fresh).err();
             match fault.filter(|fault| fault.address().is_none_or(|it| !wishes.contains_key(it))) {
                 Some(fault) => (spoilt, error) = (count, fault),
                 None => sound = count,

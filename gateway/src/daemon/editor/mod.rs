@@ -27,7 +27,7 @@ use super::builder::{Builder, Built, Fresh};
 use super::clock::system_time;
 use super::intake::{Change, Errand};
 use super::machine::{Hatch, Prepared};
-use crate::config::{Checked, Config};
+use crate::config::Config;
 use crate::model::{Address, Revision, Text};
 use crate::mqtt::Interest;
 use crate::store::Folder;
@@ -180,12 +180,6 @@ impl Editor {
 #[derive(Debug, thiserror::Error)]
 #[error("the gateway has stopped")]
 pub struct Stopped;
-
-/// Checks a revision whole, with the routes judged by the name that it gives the gateway.
-fn check(builder: &Builder, revision: Revision, fresh: &mut Fresh) -> Checked<Built> {
-    let built = builder.check(revision, fresh)?;
-    built.config.check_routes().map(|()| built)
-}
 
 /// Logs what is doubtful in files that were just read.
 pub fn tell_warnings(Built { program, config, .. }: &Built) {

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::{Editor, check};
+use super::Editor;
 use crate::config::{self, Checked, ConfigError};
 use crate::daemon::answers::Verdict;
 use crate::daemon::builder::{Builder, Built, Fresh, gather_files};
@@ -79,7 +79,7 @@ fn without_faulty_items(
     set_aside: &mut Vec<(Address, ConfigError)>,
 ) -> Checked<Built> {
     loop {
-        let error = match check(builder, draft.clone(), fresh) {
+        let error = match builder.check(draft.clone(), fresh) {
             Ok(built) => return Ok(built),
             Err(error) => error,
         };

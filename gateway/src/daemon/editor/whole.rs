@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, bail, ensure};
 use tracing::{info, warn};
 
-use super::{Editor, Job, check, tell_warnings};
+use super::{Editor, Job, tell_warnings};
 use crate::config::{self, Checked};
 use crate::daemon::answers::{Asker, Verdict};
 use crate::daemon::bell::Call;
@@ -43,7 +43,7 @@ impl Editor {
     fn check_files(&self, fresh: &mut Fresh) -> Checked<Built> {
         let documents = self.files.as_deref().map(config::read).transpose()?.unwrap_or_default();
         let files = gather_files(documents, fresh)?;
-        check(&self.builder, Revision { files, ..self.head.clone() }, fresh)
+        self.builder.check(Revision { files, ..self.head.clone() }, fresh)
     }
 
     pub(super) fn roll_back(&mut self, Job { request, asker, .. }: Job) -> anyhow::Result<()> {
@@ -104,10 +104,7 @@ impl Editor {
             "revision {number} had other files, so only a command on the gateway's own machine can \
              go back to it"
         );
-        Ok((
-            number,
-            check(&self.builder, Revision { files, overrides, ..self.head.clone() }, fresh)?,
-        ))
+        Ok((number, self.builder.check(Revision { files, overrides, ..self.head.clone() }, fresh)?))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Changes while messages flow.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
@@ -8,11 +8,13 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{OPEN, revision};
-use crate::live::rig::{Client, Site, in_millis};
+use crate::live::rig::{Client, Kind, Site, in_millis};
 
 with_brokers!(any: changes_to_other_rules_alter_no_output_of_a_rule_that_they_do_not_touch);
 
 const PER_SECOND: u32 = 2_000;
+const CHANGES: u32 = 100;
+const PER_CHANGE: u32 = 150;
 
 /// The watermark follows the one sender, so nothing is late on however slow a machine.
 const STEADY: &str = r#"
@@ -26,18 +28,19 @@ const STEADY: &str = r#"
 "#;
 
 fn changes_to_other_rules_alter_no_output_of_a_rule_that_they_do_not_touch(mut site: Site) {
+    if matches!(site.kind, Kind::Mosquitto | Kind::Mosquitto311) {
+        site.start_mosquitto("allow_anonymous true\nmax_queued_messages 1000000");
+    }
     let (gateway, mut client) = site.start(&format!("{OPEN}{STEADY}"));
-    let changing = AtomicBool::new(true);
-    let (mut sender, start) = (Client::mute(site.port.number), in_millis(0));
-    let capture = thread::scope(|scope| {
-        let flow = scope.spawn(|| send_while(&changing, &mut sender, start));
-        for change in 0..100 {
-            let (item, table) = other_item(change);
-            revision(client.set(&item, table));
-        }
-        changing.store(false, Ordering::Relaxed);
-        flow.join().unwrap()
-    });
+    let mut sender = Client::mute(site.port.number);
+    // On a slow machine the two keep step, so that neither is done before the other has begun.
+    let (cue, cues) = mpsc::sync_channel(3);
+    let flow = thread::spawn(move || send_all(&cue, &mut sender));
+    for change in cues {
+        let (item, table) = other_item(change);
+        revision(client.set(&item, table));
+    }
+    let capture = flow.join().unwrap();
 
     fs::write(site.path("capture.jsonl"), capture.join("\n")).unwrap();
     let replayed = site.try_run(&["replay", "--config", "weir.toml", "capture.jsonl"]).unwrap();
@@ -65,17 +68,19 @@ fn other_item(change: u32) -> (String, String) {
     }
 }
 
-/// Sends messages at a steady pace, and gives them as lines of a capture.
-fn send_while(going: &AtomicBool, sender: &mut Client, start: i64) -> Vec<String> {
-    let (began, mut capture) = (Instant::now(), Vec::new());
+/// Sends messages at a steady pace, with a cue for each change. Gives them as lines of a capture.
+fn send_all(cue: &mpsc::SyncSender<u32>, sender: &mut Client) -> Vec<String> {
+    let (began, start, mut capture) = (Instant::now(), in_millis(0), Vec::new());
     let mut send = |kind: &str, at: i64, n: u32| {
         let (topic, payload) =
             (format!("plant/line/{kind}"), json!({"at": at, "n": n}).to_string());
         sender.publish(&topic, payload.clone());
         capture.push(json!({"tst": at, "topic": topic, "payload": payload}).to_string());
     };
-    let mut n = 0;
-    while going.load(Ordering::Relaxed) || n < PER_SECOND {
+    for n in 0..CHANGES * PER_CHANGE {
+        if n % PER_CHANGE == 0 {
+            cue.send(n / PER_CHANGE).unwrap();
+        }
         let due = Duration::from_secs(1) * n / PER_SECOND;
         thread::sleep(due.saturating_sub(began.elapsed()));
         let kind = match n % 100 {
@@ -85,9 +90,8 @@ fn send_while(going: &AtomicBool, sender: &mut Client, start: i64) -> Vec<String
             _ => "noise",
         };
         send(kind, start + due.as_millis() as i64, n);
-        n += 1;
     }
-    send("noise", in_millis(2_000), n);
-    println!("{n} messages in {:?}", began.elapsed());
+    println!("{} messages in {:?}", CHANGES * PER_CHANGE, began.elapsed());
+    send("noise", in_millis(2_000), 0);
     capture
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Builder;
+use super::builder::{self, Builder};
+use super::machine::{Hatch, Machine};
 use crate::config::Config;
-use crate::daemon::machine::{Hatch, Machine};
 use crate::engine::Watch;
 use crate::model::{Output, Record, RecordId, Revision, Time};
 use crate::pipeline::{Pipeline, Recalled};
@@ -37,7 +37,8 @@ impl Rerun {
     ) -> anyhow::Result<Self> {
         let revision = in_force_at(&Ledger::of(&builder.folder), since)?;
         // The journal's clock may have been so far behind the ledger's.
-        let config = revision.as_ref().map(|revision| super::parse(revision, None)).transpose()?;
+        let config =
+            revision.as_ref().map(|revision| builder::parse(revision, None)).transpose()?;
         let at = config.map_or(Time::MIN, |config| since - config.stability.max_ahead);
         let mut rerun = Self {
             machine: Machine::new(builder, Hatch::default(), journal.clone()),
