@@ -11,10 +11,13 @@ use super::broker::{self, Login};
 use super::tell;
 use crate::config::{BrokerUrl, ConfigError, Connection};
 use crate::daemon::control::Client;
-use crate::daemon::{Verdict, answer_levels};
+use crate::daemon::{ROLLBACK, Verdict, answer_levels};
 use crate::model::{self, Digest, Printable, topic};
 use crate::mqtt::{Publication, Retention, Visitor};
 use crate::store::ledger::Request;
+
+/// How long to wait for a gateway that has no status. A login may only lack the right to read that.
+const UNKNOWN_GATEWAY: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Target {
@@ -48,7 +51,7 @@ impl Target {
         payload: impl Into<Bytes>,
     ) -> anyhow::Result<Verdict> {
         let request = Request { levels, payload: payload.into() };
-        let is_setting = request.levels.starts_with("config/");
+        let is_setting = request.levels.starts_with("config/") || request.levels == ROLLBACK;
         let verdict = match self.broker.as_deref().map(broker::url).transpose()? {
             None => Client::new(data)?.change(request)?,
             Some(url) => {
@@ -105,27 +108,38 @@ async fn exchange(
     let state = kept(&status).and_then(|status| {
         serde_json::from_slice::<serde_json::Value>(&status.payload).ok()?.get("state").cloned()
     });
-    match state {
-        Some(state) if state == "offline" => bail!("the gateway {gateway:?} at {url} is offline"),
-        Some(_) => {}
-        None => {
-            tell(format_args!("{url} has no status of a gateway {gateway:?}; is --name right?"))
-        }
+    if state.as_ref().is_some_and(|state| state == "offline") {
+        bail!("the gateway {gateway:?} at {url} is offline");
     }
 
-    // An item that the broker retains would otherwise come back at the gateway's next connection.
-    let retain = levels.starts_with("config/") && kept(&asked).is_some();
-    let own = Digest::of(&payload).to_string();
-    client
-        .publish(&Publication { topic: asked, payload, retain, ..Publication::default() })
-        .await?;
+    let is_retained = levels.starts_with("config/") && kept(&asked).is_some();
+    let request = Publication { topic: asked, payload, ..Publication::default() };
+    client.publish(&request).await?;
+    let answer = answer(&mut client, &answered, Digest::of(&request.payload));
+    let verdict = match state {
+        Some(_) => answer.await?,
+        None => timeout(UNKNOWN_GATEWAY, answer).await.map_err(|_| {
+            anyhow!(
+                "{url} has no status of a gateway {gateway:?}, and no answer came; is --name right?"
+            )
+        })??,
+    };
+    // The retained item would otherwise come back at the gateway's next connection.
+    if is_retained && (verdict.ok || verdict.waits_for.is_some()) {
+        client.publish(&Publication { retain: true, ..request }).await?;
+    }
+    client.close().await;
+    Ok(verdict)
+}
+
+/// The next answer on a topic that is about this payload, or about one too large to be hashed.
+async fn answer(client: &mut Visitor, topic: &str, payload: Digest) -> anyhow::Result<Verdict> {
     loop {
         let message = client.next().await?;
-        if message.topic == answered && message.retention == Retention::Live {
+        if message.topic == topic && message.retention == Retention::Live {
             let verdict: Verdict =
                 serde_json::from_slice(&message.payload).context("the answer cannot be read")?;
-            if verdict.sha256.as_ref().map_or(!verdict.ok, |sha256| *sha256 == own) {
-                client.close().await;
+            if verdict.sha256.as_ref().map_or(!verdict.ok, |it| *it == payload.to_string()) {
                 return Ok(verdict);
             }
         }

@@ -143,7 +143,11 @@ impl Engine {
         let afresh = self.rules.list.iter_mut().filter_map(|rule| {
             let name = rule.name().clone();
             rule.reporter.alerts.suppressors.ignorant = true;
-            rule.succeed(by_name.get_mut(&name)?, twins.remove(&name), ground, now).then_some(name)
+            let Some(old) = by_name.get_mut(&name) else {
+                rule.come_back(twins.remove(&name)?, now);
+                return None;
+            };
+            rule.succeed(old, twins.remove(&name), ground, now).then_some(name)
         });
         let afresh = afresh.collect();
         (self.shared.contexts, self.shared.ids, self.shared.order) =

@@ -52,10 +52,11 @@ impl Outline {
         Self { rules: sketches.collect(), feeders: depth::feeders(&links) }
     }
 
-    /// The rules with state that were there before, and may not be able to take over the old state.
-    pub fn changed_since(&self, old: &Self) -> Vec<Text> {
+    /// The rules with state that were there before, and may not be able to take over the old state;
+    /// and if `added`, those that were not there.
+    pub fn changed_since(&self, old: &Self, added: bool) -> Vec<Text> {
         let is_changed = |new: &&Sketch| {
-            old.find(&new.name).map(|index| &old.rules[index]).is_some_and(|old| {
+            old.find(&new.name).map(|index| &old.rules[index]).map_or(added, |old| {
                 new.definition != old.definition || new.component != old.component
             })
         };

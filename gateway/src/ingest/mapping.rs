@@ -71,7 +71,9 @@ fn take(
 ) -> Result<(), String> {
     let View { source, message, .. } = view;
     let recalled = source.recall.as_ref().map(|name| {
-        Value::from(name.fill(&view).to_text().and_then(|name| memory.recall(source, &name)))
+        Value::from(
+            name.fill(&view).to_text().and_then(|name| memory.recall(source, &name, message)),
+        )
     });
     let view = View { recalled: recalled.as_ref(), ..view };
     let lets = lets(view);

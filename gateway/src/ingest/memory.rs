@@ -1,10 +1,11 @@
 //! What mappings remember of earlier messages. It is kept by hash, so that long topics and values
 //! cost no more than short ones.
 
+use bytes::Bytes;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use crate::config::Source;
-use crate::model::{Duration, Key, Recent, Text, Time, Value};
+use crate::model::{Duration, Key, Message, Recent, Text, Time, Value};
 
 /// For how many topics `changed`, and for how many things `distinct`, is sure to know the last.
 const LAST_VALUES: usize = 100_000;
@@ -37,12 +38,25 @@ impl Digest {
     }
 }
 
+/// A retained message that recalled nothing. A broker replays in any order, so what it lacked may
+/// be next.
+#[derive(Clone, Debug)]
+pub(super) struct Premature {
+    /// The name and ordinal of its mapping.
+    pub mapping: (Text, usize),
+    pub message: Message,
+}
+
 /// The memory of all sources.
 #[derive(Debug)]
 pub(super) struct Memory {
     last_values: Recent<Digest, Digest>,
     last_events: Recent<Digest, (Digest, Time)>,
     notes: Recent<Digest, Key>,
+    /// By the name of the note that each lacked.
+    premature: Recent<Digest, Premature>,
+    /// Those whose note has just come.
+    ripe: Vec<Premature>,
 }
 
 impl Memory {
@@ -51,6 +65,8 @@ impl Memory {
             last_values: Recent::new(LAST_VALUES),
             last_events: Recent::new(LAST_VALUES),
             notes: Recent::new(NOTES),
+            premature: Recent::new(NOTES),
+            ripe: Vec::new(),
         }
     }
 
@@ -81,11 +97,33 @@ impl Memory {
         if len > MAX_NOTE {
             return Err(format!("it has {len} bytes to remember, and the limit is {MAX_NOTE}"));
         }
-        self.notes.insert(Digest::of(source).and(name.as_bytes()), packed);
+        let name = Digest::of(source).and(name.as_bytes());
+        self.notes.insert(name, packed);
+        self.ripe.extend(self.premature.remove(&name));
         Ok(())
     }
 
-    pub fn recall(&self, source: &Source, name: &Text) -> Option<Value> {
-        self.notes.get(&Digest::of(source).and(name.as_bytes())).map(Key::value)
+    /// The note of this name. Without one, a retained message that makes events is kept for it,
+    /// until a newer one comes.
+    pub fn recall(&mut self, source: &Source, name: &Text, message: &Message) -> Option<Value> {
+        let name = Digest::of(source).and(name.as_bytes());
+        let note = self.notes.get(&name).map(Key::value);
+        if note.is_none() {
+            self.premature.remove(&name);
+            let is_small = message.topic.len() + message.payload.len() <= MAX_NOTE;
+            if message.retained && source.retained && is_small {
+                // A copy, since the payload may be a part of a far larger buffer.
+                let payload = Bytes::copy_from_slice(&message.payload);
+                let (mapping, message) =
+                    ((source.name.clone(), source.ordinal), Message { payload, ..message.clone() });
+                self.premature.insert(name, Premature { mapping, message });
+            }
+        }
+        note
+    }
+
+    /// The messages that are now to be read again.
+    pub fn take_ripe(&mut self) -> Vec<Premature> {
+        std::mem::take(&mut self.ripe)
     }
 }

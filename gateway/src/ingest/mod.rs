@@ -14,6 +14,8 @@ mod view;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use weir_expr::Field;
+
 pub use decoding::{Asides, Decoder};
 pub use draft::{Accepted, Arrival, Draft, Received};
 pub use line::{Line, line_text, line_value, read_line};
@@ -21,6 +23,7 @@ pub use payload::excerpt;
 pub use time::{DateOrder, read_time, read_written};
 use view::View;
 
+use self::memory::Premature;
 use crate::config::{Format, SiteModel, Source, Stability};
 use crate::model::command::Command;
 use crate::model::topic::Role;
@@ -131,6 +134,28 @@ impl Ingest {
                 drafts.push(Err(format!("sources.{}: {reason}", source.name)));
                 reasons.push(reason);
             }
+        }
+        for premature in self.memory.take_ripe() {
+            self.read_again(premature, drafts);
+        }
+    }
+
+    /// Its faults were told the first time.
+    fn read_again(&mut self, premature: Premature, drafts: &mut Vec<Result<Draft, String>>) {
+        let (Premature { mapping: (name, ordinal), message }, first) = (premature, drafts.len());
+        let Readers { sources, site, .. } = &self.readers;
+        let source = sources.iter().find(|source| source.name == name && source.ordinal == ordinal);
+        let Some((source, captures)) =
+            source.and_then(|it| Some((it, it.captures(&message.topic)?)))
+        else {
+            return;
+        };
+        let unread = View::unread(source, site, &message, &captures);
+        let decoded = &mut payload::Decoded::new(&message.payload);
+        let _ = mapping::apply(unread, decoded, &mut self.memory, drafts);
+        let unnamed = |draft: &&mut Draft| draft.field(Field::Source).is_null();
+        for draft in drafts[first..].iter_mut().flatten().filter(unnamed) {
+            draft.set_field(Field::Source, message.topic.clone().into());
         }
     }
 

@@ -20,12 +20,25 @@ const STEP: u32 = 512;
 pub struct Predecessor {
     pub(super) outline: Arc<Outline>,
     pub(super) longest_wait: Duration,
+    /// Whether a rule that it lacks is one that comes back, and not a new one.
+    is_rolled_back: bool,
+}
+
+impl Predecessor {
+    /// Has the rules that the next change adds warmed up too.
+    pub fn expect_rollback(&mut self) {
+        self.is_rolled_back = true;
+    }
 }
 
 impl Program {
     /// What a later change needs to know of it.
     pub fn as_predecessor(&self) -> Predecessor {
-        Predecessor { outline: self.outline.clone(), longest_wait: self.stability.longest_wait() }
+        Predecessor {
+            outline: self.outline.clone(),
+            longest_wait: self.stability.longest_wait(),
+            is_rolled_back: false,
+        }
     }
 
     /// The warm-up that it needs to follow another program, if any. `past` is the time for which
@@ -36,7 +49,7 @@ impl Program {
         past: std::ops::Range<Time>,
         mut contexts: impl FnMut(&Text) -> Vec<Arc<Event>>,
     ) -> Option<WarmUp> {
-        let rules = self.outline.changed_since(&old.outline);
+        let rules = self.outline.changed_since(&old.outline, old.is_rolled_back);
         if rules.is_empty() || self.warm_up == Duration::ZERO {
             return None;
         }

@@ -40,6 +40,8 @@ pub struct Entry {
 pub struct Desk {
     /// The number of the revision in force, or 0.
     pub head: u64,
+    /// The last rollback: the revision that it made, and the one that it went back to.
+    pub rollback: Option<(u64, u64)>,
     /// The requests of lesser numbers are done with.
     pub next_request: u64,
     /// The items that were set, or refused.

@@ -73,9 +73,13 @@ impl Silence {
         let Self { rule, zone, subject, span, giver } = self;
         let fields =
             json!({ "rule": rule, "zone": zone, "subject": subject, "for": span.to_string() });
+        let named = [("rule", rule), ("zone", zone), ("subject", subject)].into_iter();
+        let scope =
+            named.filter_map(|(kind, name)| Some(format!("the {kind} {}", Printable(name?))));
+        let scope = scope.collect::<Vec<_>>().join(" and ");
         let outcome = match span {
-            Duration::ZERO => "they are no longer silenced".to_owned(),
-            _ => format!("they are silenced for {span}; `weir status` lists the silences"),
+            Duration::ZERO => format!("alerts with {scope} are no longer silenced"),
+            _ => format!("alerts with {scope} are silenced for {span}"),
         };
         Order { verb: "silence", fields, giver, outcome }
     }

@@ -70,7 +70,7 @@ enum Command {
     },
     /// Go back to a revision, as a new one
     Rollback {
-        /// Its number [default: the one before the last change]
+        /// Its number [default: one step further back]
         revision: Option<u64>,
         #[command(flatten)]
         target: Target,
@@ -125,7 +125,12 @@ pub fn run(Args { command, data, format }: Args) -> anyhow::Result<()> {
         Command::Rollback { revision, target } => {
             let payload = json!({ "revision": revision }).to_string();
             let verdict = target.send(data, ROLLBACK.to_owned(), payload)?;
-            confirm(out, "rolled back", &verdict, format)?;
+            confirm(
+                out,
+                &format!("rolled back to revision {}", verdict.restores.unwrap_or_default()),
+                &verdict,
+                format,
+            )?;
         }
     }
     Ok(out.flush()?)

@@ -112,7 +112,7 @@ impl fmt::Display for Summary {
         if self.tally.unread > 0 {
             write!(
                 f,
-                "\n{} made no event: no source wants the topic, or it is retained or empty",
+                "\n{} made no event: no source wants the topic, or it is retained, empty, a repeat, or has no reading",
                 counted(self.tally.unread, "message")
             )?;
         }

@@ -8,6 +8,8 @@ mod slips;
 mod tests;
 mod zones;
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use jiff::tz::{Offset, TimeZone};
 use weir_expr::{Section, Site, did_you_mean};
@@ -227,6 +229,14 @@ fn read_owners(subjects: Vec<(Text, Table)>) -> Checked<HashMap<Text, Text>> {
                     .error(format!("the tag {:?} already belongs to {other}", tag.name()?)));
             }
         }
+    }
+    // Readers differ in the case of their hex digits, and the profiles make them upper case.
+    let is_hex = |tag: &Text| tag.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let hex = owners.iter().filter(|(tag, _)| is_hex(tag));
+    let folded: BTreeSet<(Text, Text)> =
+        hex.map(|(tag, owner)| (tag.to_ascii_uppercase().into(), owner.clone())).collect();
+    for (tag, owner) in folded {
+        owners.entry(tag).or_insert(owner);
     }
     Ok(owners)
 }

@@ -273,3 +273,11 @@ fn a_large_site_has_its_one_slip_found_and_a_flood_of_them_cut_short() {
     assert!(matches!(&one[..], [slip] if slip.contains("mean \"room-77\"")), "{one:?}");
     assert_eq!(warnings(&site("rooom"))[20..], ["more zones than these 20 are not declared"]);
 }
+
+#[test]
+fn a_tag_that_is_written_in_lower_case_hex_is_found_as_profiles_spell_it() {
+    let site =
+        parse("subjects.a.tags = ['30ff', 'badge', 'ab']\nsubjects.b.tags = ['AB']").unwrap();
+    let owners = ["30FF", "BADGE", "AB"].map(|tag| site.owner(tag).map(Text::as_str));
+    assert_eq!(owners, [Some("a"), None, Some("b")]);
+}

@@ -134,7 +134,10 @@ impl Editor {
         let mut faults = Vec::new();
         let built = self.largest_sound_part(&mut wishes, &mut fresh, &mut faults);
         for (address, wish, error) in faults {
-            let mut verdict = Verdict { sha256: hex(&wish), ..Verdict::refused(&error) };
+            let lead =
+                if wish.content.is_none() { "it is still needed, for without it " } else { "" };
+            let mut verdict =
+                Verdict { sha256: hex(&wish), ..Verdict::refused(format!("{lead}{error}")) };
             // MQTT has no order between topics. Whoever gives a command sees the error at once.
             if let (Some((section, name)), Some(content), Asker::Mqtt(_)) =
                 (error.lack(), wish.content, &wish.asker)

@@ -12,6 +12,7 @@ use crate::daemon::bell::Call;
 use crate::daemon::builder::{Built, Fresh, gather_files};
 use crate::ingest;
 use crate::model::{Address, Digest, Notice, Revision};
+use crate::pipeline::Predecessor;
 use crate::store::ledger::KEPT_REVISIONS;
 
 /// The key of the alert about files that are refused.
@@ -56,7 +57,10 @@ impl Editor {
                 self.ledger().set_desk(&self.desk)?;
                 outcome.map_or_else(
                     |cause| Verdict::refused(format!("{cause:#}")),
-                    |_| Verdict::done(Some(self.head.number)),
+                    |(number, _)| Verdict {
+                        restores: Some(number),
+                        ..Verdict::done(Some(self.head.number))
+                    },
                 )
             }
         };
@@ -65,7 +69,10 @@ impl Editor {
     }
 
     fn return_to(&mut self, number: u64, built: Built, fresh: &Fresh) -> anyhow::Result<Verdict> {
-        let mut verdict = Verdict::done(Some(self.head.number + 1));
+        let mut verdict =
+            Verdict { restores: Some(number), ..Verdict::done(Some(self.head.number + 1)) };
+        self.desk.rollback = Some((self.head.number + 1, number));
+        self.past.predecessor.iter_mut().for_each(Predecessor::expect_rollback);
         let (now, then) = (&self.head.overrides, &built.revision.overrides);
         let differs = |address: &&Address| now.get(address) != then.get(address);
         let undone: BTreeSet<_> = now.keys().chain(then.keys()).filter(differs).cloned().collect();
@@ -91,7 +98,10 @@ impl Editor {
         asker: &Asker,
         fresh: &mut Fresh,
     ) -> anyhow::Result<(u64, Built)> {
-        let number = wanted_revision(payload)?.unwrap_or(self.head.number - 1);
+        // A second rollback goes on backwards, and does not undo the first.
+        let last = self.desk.rollback.filter(|(made, _)| *made == self.head.number);
+        let here = last.map_or(self.head.number, |(_, restored)| restored);
+        let number = wanted_revision(payload)?.unwrap_or(here - 1);
         let entry = self.ledger().entry(number)?.filter(|_| number <= self.head.number);
         let Some(Revision { files, overrides, .. }) = entry.map(|entry| entry.revision) else {
             let (first, last) =
@@ -109,7 +119,7 @@ impl Editor {
 }
 
 fn wanted_revision(payload: &[u8]) -> anyhow::Result<Option<u64>> {
-    const FORM: &str = r#"expected {"revision": 7}, or {} for the one before the last change"#;
+    const FORM: &str = r#"expected {"revision": 7}, or {} for one step back"#;
     let payload = ingest::read_payload(payload).map_err(anyhow::Error::msg)?.context(FORM)?;
     let fields = payload.as_map().context(FORM)?;
     ensure!(fields.iter().all(|(key, _)| key == "revision"), FORM);

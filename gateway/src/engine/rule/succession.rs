@@ -80,13 +80,9 @@ impl Rule {
             return false;
         }
 
-        let warmed = warmed.filter(|twin| twin.caller.as_ref().is_some_and(|it| it.is_running()));
-        let is_lost = warmed.is_none() && old.caller.is_some() && self.caller.is_some();
-        let rehearsal = warmed.and_then(|twin| {
-            (self.caller, self.news) = (twin.caller, twin.news);
-            twin.rehearsal
-        });
-        let Rehearsal { standing, fallen_due } = *rehearsal.unwrap_or_default();
+        let rehearsal = warmed.and_then(|twin| self.take_state(twin));
+        let is_lost = rehearsal.is_none() && old.caller.is_some() && self.caller.is_some();
+        let Rehearsal { standing, fallen_due } = rehearsal.unwrap_or_default();
         self.reporter.succeed(&mut old.reporter, same, |key| standing.contains_key(key));
         let ended = self.reporter.begun().into_iter().filter(|key| !standing.contains_key(key));
         let overdue = fallen_due.into_values().filter(|report| old.was_waiting_to_make(report));
@@ -96,6 +92,18 @@ impl Rule {
             self.handover = Some(Box::new(Handover { at: now, ended, standing, overdue }));
         }
         is_lost
+    }
+
+    /// Takes the state of its twin that was warmed up, where a rollback brings it back.
+    pub(in crate::engine) fn come_back(&mut self, twin: Self, now: Time) {
+        let standing = self.take_state(twin).unwrap_or_default().standing.into_values().collect();
+        self.handover = Some(Box::new(Handover { at: now, standing, ..Handover::default() }));
+    }
+
+    /// Takes a twin's plugin, unless that has been switched off.
+    fn take_state(&mut self, twin: Self) -> Option<Rehearsal> {
+        (self.caller, self.news) = (Some(twin.caller.filter(|it| it.is_running())?), twin.news);
+        twin.rehearsal.map(|rehearsal| *rehearsal)
     }
 
     /// Whether it has a deadline to come for the key of this report, and for its last cause.

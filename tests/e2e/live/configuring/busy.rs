@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 use super::{OPEN, revision};
 use crate::live::rig::{Client, Kind, Site, in_millis};
 
-with_brokers!(any: changes_to_other_rules_alter_no_output_of_a_rule_that_they_do_not_touch);
+with_brokers!(@one embedded, Embedded, [], changes_alter_no_output_of_a_rule_that_they_do_not_touch);
+with_brokers!(@one mosquitto, Mosquitto, [ignore = "needs mosquitto"], changes_alter_no_output_of_a_rule_that_they_do_not_touch);
 
 const PER_SECOND: u32 = 2_000;
 const CHANGES: u32 = 100;
@@ -27,8 +28,8 @@ const STEADY: &str = r#"
     emit = "paired"
 "#;
 
-fn changes_to_other_rules_alter_no_output_of_a_rule_that_they_do_not_touch(mut site: Site) {
-    if matches!(site.kind, Kind::Mosquitto | Kind::Mosquitto311) {
+fn changes_alter_no_output_of_a_rule_that_they_do_not_touch(mut site: Site) {
+    if site.kind == Kind::Mosquitto {
         site.start_mosquitto("allow_anonymous true\nmax_queued_messages 1000000");
     }
     let (gateway, mut client) = site.start(&format!("{OPEN}{STEADY}"));

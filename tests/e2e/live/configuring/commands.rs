@@ -6,7 +6,7 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use super::{OPEN, PLUGIN};
-use crate::live::rig::{Kind, SMOKE, Site};
+use crate::live::rig::{Client, Kind, SMOKE, Site};
 
 with_brokers!(any: changes_go_through_a_broker);
 
@@ -21,7 +21,7 @@ fn changes_go_through_a_broker(mut site: Site) {
     assert!(status == 2 && complaint.contains("did you mean \"counter\""), "{complaint}");
     run(&["config", "set", "rules/c", "plugin = 'counter'\nemit = 'counted'"]).unwrap();
     run(&["config", "remove", "rules/c"]).unwrap();
-    assert!(run(&["config", "rollback"]).unwrap().contains("revision 5"));
+    assert!(run(&["config", "rollback"]).unwrap().contains("revision 5 is"));
     client.send(json!({"type": "anything"}));
     client.next("events/counted");
 }
@@ -49,4 +49,38 @@ fn what_is_in_force_is_shown_and_exported_whether_the_gateway_runs_or_not() {
     assert!(site.try_run(&["check", "all.toml"]).unwrap().contains("2 rules"));
     let (status, complaint) = site.try_run(&["config", "rollback"]).unwrap_err();
     assert!(status == 1 && complaint.contains("no gateway is running"), "{complaint}");
+}
+
+#[test]
+fn rollbacks_go_on_backwards_and_a_rule_that_comes_back_alarms_of_what_still_holds() {
+    let mut site = Site::new(Kind::Embedded);
+    let (_gateway, mut client) = site.start("stability.window = '50ms'");
+    client.set("rules/door", "match = 'first contact(open)'\nalert = {}");
+    client.send(json!({"type": "contact", "open": true}));
+    client.next("alerts/door");
+    client.set("rules/door", "");
+    assert_eq!(client.next("alerts/door")["type"], "alert.cleared");
+
+    for (revision, change) in [(2, "alert.raised"), (1, "alert.cleared")] {
+        let said = site.try_run(&["config", "rollback"]).unwrap();
+        assert!(said.contains(&format!("back to revision {revision};")), "{said}");
+        assert_eq!(client.next("alerts/door")["type"], change);
+    }
+}
+
+#[test]
+fn only_a_change_that_passes_replaces_what_the_broker_retains() {
+    let mut site = Site::new(Kind::Embedded);
+    let (_gateway, mut client) = site.start("");
+    let (topic, url) = ("weir/main/config/rules/a", format!("127.0.0.1:{}", site.port.number));
+    client.retain(topic, "match = 'a'");
+    for (table, retained) in [("mach = 'b'", "match = 'a'"), ("match = 'c'", "match = 'c'")] {
+        let done = site.try_run(&["config", "set", "rules/a", table, "--broker", &url]);
+        assert_eq!(done.is_ok(), table == retained);
+        let mut newcomer = Client::mute(site.port.number);
+        newcomer.subscribe(topic);
+        assert_eq!(newcomer.next_on(topic).payload, retained);
+    }
+    let astray = site.try_run(&["config", "remove", "rules/a", "--broker", &url, "--name", "mian"]);
+    assert!(astray.unwrap_err().1.contains("is --name right?"));
 }

@@ -328,3 +328,10 @@ proptest! {
         prop_assert_eq!(read(file.into_inner().unwrap(), "--type t").column("zone"), json!(zones));
     }
 }
+
+#[test]
+fn a_quoted_header_is_found_though_it_has_no_name_of_ours_and_the_rows_are_numbered() {
+    let rows = "\"1\",\"2026-01-05 14:19:00\",23.7\n\"2\",\"2026-01-05 14:20:00\",23.8\n";
+    let found = read_from(format!("\"date\",\"Temp\"\n{rows}").as_bytes(), "--type t");
+    assert!(found.said.concat().contains("\"date\", \"Temp\""), "{found:?}");
+}

@@ -57,8 +57,16 @@ pub fn find(lines: &[&str], reading: &Reading) -> Option<Header> {
             let known = cells.iter().filter(|name| is_known(name)).count();
             let named = cells.iter().filter(|name| !name.is_empty()).count();
             is_cut[end] |= named > 1 && 2 * exact > all;
+            // Quotes that are left in a name mean that the line was cut in the wrong places.
+            let is_clean = !cells.iter().any(|name| name.contains('"'));
             let score = (
-                (fits && known > 0, known, fits && all > 0 && named > 1, 2 * exact >= all),
+                (
+                    fits && known > 0,
+                    known,
+                    fits && all > 0 && named > 1,
+                    is_clean,
+                    2 * exact >= all,
+                ),
                 (Reverse(rank), named, Reverse(end)),
             );
             if best.as_ref().map(|best| best.0) < Some(score) {
