@@ -33,7 +33,13 @@ fn unruly() -> GuardedDecoder {
 
 fn send(decoder: &mut GuardedDecoder, at: u32, topic: &str, payload: impl AsRef<[u8]>) -> Decoded {
     let (topic, payload) = (topic.into(), payload.as_ref().to_vec().into());
-    decoder.decode(&Message { received: time(at.into()), topic, payload, retained: false })
+    decoder.decode(&Message {
+        received: time(at.into()),
+        topic,
+        payload,
+        retained: false,
+        postmark: Default::default(),
+    })
 }
 
 fn count(decoder: &mut GuardedDecoder, at: u32, topic: &str) -> Vec<Value> {

@@ -82,6 +82,7 @@ impl Story {
             topic: topic.into(),
             payload: payload.into().into(),
             retained: false,
+            postmark: Default::default(),
         };
         self.record(&Record::Message(message))
     }

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod backtest;
+mod backup;
 mod broker;
 mod check;
 mod config;
@@ -15,6 +16,7 @@ mod past;
 mod plugin;
 mod print;
 mod replay;
+mod restore;
 mod run;
 mod site;
 mod status;
@@ -72,6 +74,10 @@ enum Command {
     Config(config::Args),
     /// Look into a plugin, or add one to a gateway
     Plugin(plugin::Args),
+    /// Copy all that a gateway has stored into one file, also while it runs
+    Backup(backup::Args),
+    /// Make a data folder from a backup
+    Restore(restore::Args),
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -105,6 +111,8 @@ pub fn main() -> ExitCode {
         Command::Context(args) => context::run(args),
         Command::Config(args) => config::run(args),
         Command::Plugin(args) => plugin::run(args),
+        Command::Backup(args) => backup::run(args),
+        Command::Restore(args) => restore::run(args),
         Command::Compile => sandbox::serve_compile(),
     };
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)

@@ -17,6 +17,8 @@ pub enum Call {
     Notice(Notice),
     /// Clear the one of this rule and key, since its trouble is over.
     Mended(&'static str, Text),
+    /// Take a checkpoint soon, so that the journal before it is no longer needed.
+    Checkpoint,
     Snapshot(oneshot::Sender<Option<Snapshot>>),
 }
 

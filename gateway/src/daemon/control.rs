@@ -307,7 +307,7 @@ mod tests {
         for name in ["data".to_owned(), "long".repeat(50)] {
             let parent = tempfile::tempdir().unwrap();
             let path = parent.path().join(name);
-            let Store { journal, mut history, folder } = Store::open(&path).unwrap();
+            let Store { journal, mut history, folder, .. } = Store::open(&path).unwrap();
             history.add(change(alert("fresh", 1), &[]));
 
             let (queries, journal) = (history.queries().clone(), journal.handle().clone());

@@ -168,7 +168,8 @@ impl Intake {
     fn submit(&mut self, command: Submission, wall: Time) -> anyhow::Result<Receipt> {
         let Submission { request: Request { levels, payload }, receipt, outcome } = command;
         let (received, topic) = (self.clock.stamp(wall), format!("{}{levels}", self.prefix).into());
-        let message = Message { received, topic, payload, retained: false };
+        let message =
+            Message { received, topic, payload, retained: false, postmark: Default::default() };
         self.docket.add(self.journal.append(&Record::Message(message))?, outcome);
         Ok(receipt)
     }

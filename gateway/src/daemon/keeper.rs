@@ -2,6 +2,7 @@
 //! and syncs the journal.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
@@ -12,7 +13,7 @@ use tracing::warn;
 
 use super::outbox::{Outboxes, Post};
 use super::routes::{Books, Fate};
-use crate::config::SyncPolicy;
+use crate::config::{Storage, SyncPolicy};
 use crate::model::{Alert, AlertChange, Output, RecordId, Text};
 use crate::store::{Destination, History, JournalHandle, OutboxId};
 
@@ -26,7 +27,7 @@ const QUEUE: usize = 64;
 pub enum Order {
     /// All that the records before `position` led to, and that was not in an earlier order.
     Keep { outputs: Vec<Output>, messages: Post, position: RecordId },
-    /// Commit now, and say when it is done.
+    /// Commit now, and say when it is done. If that fails, the sender is dropped.
     Commit(oneshot::Sender<()>),
     /// An alert that has cleared is now this.
     Amend(Box<Alert>),
@@ -85,7 +86,8 @@ impl Keeper {
         journal: JournalHandle,
         outboxes: Arc<Outboxes>,
         books: Books,
-        sync: SyncPolicy,
+        storage: Storage,
+        _folder: &Path,
     ) -> std::io::Result<(SyncSender<Order>, JoinHandle<anyhow::Result<()>>)> {
         let progress = history.outboxes().map(|(destination, end, dropped)| {
             let acknowledged = outboxes.of(&destination).acknowledged();
@@ -93,7 +95,7 @@ impl Keeper {
         });
         let (position, progress) = (history.position(), progress.collect());
         let keeper = Self { history, journal, outboxes, books, position, progress };
-        let sync_every = match sync {
+        let sync_every = match storage.sync {
             SyncPolicy::Always => COMMIT_EVERY,
             SyncPolicy::Every(period) => period,
         };

@@ -32,6 +32,7 @@ mod own_alerts;
 mod rerun;
 mod routes;
 mod runner;
+mod saver;
 mod snapshot;
 mod status;
 mod throttle;
@@ -50,6 +51,7 @@ use tokio::sync::{oneshot, watch};
 use tracing::info;
 
 pub use self::answers::{Verdict, answer_levels};
+use self::bell::Bell;
 use self::builder::Builder;
 pub use self::clock::system_time;
 pub use self::editor::ROLLBACK;
@@ -60,7 +62,7 @@ use self::runner::Runner;
 pub use self::snapshot::Snapshot;
 use crate::config::{self, Connection};
 use crate::model::Text;
-use crate::mqtt::Broker;
+use crate::mqtt::{Broker, Load};
 use crate::pipeline::Pipeline;
 use crate::sandbox::Sandbox;
 use crate::store::Store;
@@ -104,10 +106,16 @@ impl Gateway {
         let config = &start.built.config;
         let connection = connection.or(config.connection.clone())?;
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-        let broker = runtime.block_on(Broker::open(&connection, &config.gateway))?;
+        let bell = Arc::new(Bell::here());
+        let load = Load::new(config, {
+            let bell = bell.clone();
+            move |notice| bell.tell(notice)
+        });
+        let broker = runtime.block_on(Broker::open(&connection, &config.gateway, load.clone()))?;
         editor::tell_warnings(&start.built);
         let store = Store::open(&data)?;
-        let parts = wiring::Parts { runtime, broker, store, builder, connection, files };
+        let parts =
+            wiring::Parts { runtime, broker, store, builder, connection, files, bell, load };
         let mut gateway = wiring::assemble(parts, &start)?;
         gateway.recover(start)?;
         Ok(gateway)
@@ -116,7 +124,7 @@ impl Gateway {
     fn recover(&mut self, start: Start) -> anyhow::Result<()> {
         let Self { network: Network { intake, interest, .. }, runner, editor, .. } = self;
         let built = editor.begin(start)?;
-        runner.catch_up()?;
+        runner.recover()?;
         *interest = runner.machine.with_history(interest.clone());
         intake.resume(runner.machine.pipeline().and_then(Pipeline::clock));
         editor.past.predecessor =

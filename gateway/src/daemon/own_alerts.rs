@@ -10,8 +10,8 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::model::command::{Action, Obeyed, Scope, Silence};
 use crate::model::{
-    Alert, AlertChange, Duration, Event, Handling, Key, Map, Notice, Origin, Output, Severity,
-    Suppression, Text, Time, event_id, topic,
+    Alert, AlertChange, Duration, Event, Handling, Key, Map, Notice, Origin, Output, Suppression,
+    Text, Time, event_id, topic,
 };
 use crate::pipeline::Pipeline;
 
@@ -121,11 +121,7 @@ impl OwnAlerts {
             id: event_id(xxh3_128(format!("{} {rule} {about} {now}", self.gateway).as_bytes())),
             rule: name.0.clone(),
             key: name.1.clone(),
-            severity: if matches!(notice, Notice::SwitchedOff { .. }) {
-                Severity::Critical
-            } else {
-                Severity::Warning
-            },
+            severity: notice.severity(),
             message: notice.to_string().into(),
             description: None,
             zone: None,

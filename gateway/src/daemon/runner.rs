@@ -19,9 +19,11 @@ use super::machine::{Machine, Running};
 use super::outbox::{Outboxes, Post};
 use super::own_alerts::OwnAlerts;
 use super::routes::Router;
+use super::saver::Saver;
 use super::snapshot::Snapshot;
 use super::status::Status;
 use crate::model::{Output, RecordId, Text, Time};
+use crate::mqtt::Load;
 use crate::store::{Destination, JournalError, JournalHandle, JournalReader};
 
 /// The bytes of journal between two drains. Some hundreds of messages spread the cost of a call
@@ -49,6 +51,8 @@ pub struct Runner {
     pub announcer: Announcer,
     pub own_alerts: OwnAlerts,
     pub keeper: SyncSender<Order>,
+    pub saver: Saver,
+    pub load: Load,
     pub router: Router,
     pub outboxes: Arc<Outboxes>,
     pub docket: Docket,
@@ -61,6 +65,11 @@ pub struct Runner {
 }
 
 impl Runner {
+    /// Comes to the state in which the journal ends.
+    pub fn recover(&mut self) -> anyhow::Result<()> {
+        self.catch_up()
+    }
+
     /// Runs the journal to its end.
     pub fn catch_up(&mut self) -> anyhow::Result<()> {
         while self.step()? == Step::Full {}
@@ -79,6 +88,7 @@ impl Runner {
                         self.notices.retain(|output| !matches!(output, Output::Notice(it) if it.subject() == (rule, &about)));
                         self.own_alerts.mended(rule, about, system_time());
                     }
+                    Call::Checkpoint => self.saver.hurry(),
                     Call::Snapshot(asker) => drop(asker.send(self.snapshot())),
                 }
             }
@@ -214,6 +224,7 @@ impl Runner {
             status.watermark = pipeline.watermark();
             status.longest_wait = config.stability.longest_wait();
             status.revision = revision.number;
+            status.dropped = self.load.dropped();
             status.behind = unread > BEHIND;
             false
         });

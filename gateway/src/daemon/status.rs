@@ -19,6 +19,8 @@ pub struct Status {
     /// The pipeline is far from the end of the journal.
     pub behind: bool,
     pub counts: Counts,
+    /// Messages dropped under load.
+    pub dropped: u64,
     /// As of the pipeline's last record.
     pub watermark: Time,
     pub longest_wait: Duration,
@@ -59,6 +61,7 @@ impl Status {
             "watermark": watermark,
             "counts": self.counts,
         });
+        status["counts"]["dropped"] = self.dropped.into();
         if !self.refused.is_empty() {
             status["refused"] = json!(self.refused);
         }

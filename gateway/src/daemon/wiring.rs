@@ -22,12 +22,13 @@ use super::outbox::Outboxes;
 use super::own_alerts::OwnAlerts;
 use super::routes::{Books, Depot, Router};
 use super::runner::Runner;
+use super::saver::Saver;
 use super::status::Status;
 use super::throttle::LogLimit;
 use super::{Gateway, control};
 use crate::config::{Connection, Control};
 use crate::model::{RecordId, Revision, topic};
-use crate::mqtt::{Broker, Interest};
+use crate::mqtt::{Broker, Interest, Load};
 use crate::store::ledger::Ledger;
 use crate::store::{Destination, Store};
 
@@ -39,11 +40,14 @@ pub struct Parts {
     pub builder: Arc<Builder>,
     pub connection: Connection,
     pub files: Option<PathBuf>,
+    pub bell: Arc<Bell>,
+    pub load: Load,
 }
 
 pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
-    let Parts { runtime, broker, store, builder, connection, files } = parts;
-    let Store { journal, mut history, folder } = store;
+    let Parts { runtime, broker, store, builder, connection, files, bell, load } = parts;
+    let Store { journal, mut history, folder, troubles } = store;
+    troubles.into_iter().for_each(|trouble| bell.tell(trouble));
     let (config, gateway) = (&start.built.config, &start.built.config.gateway);
     history.set_timezone(&config.site.timezone_name);
     let (handle, queries) = (journal.handle().clone(), history.queries().clone());
@@ -51,7 +55,7 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
     let own_alerts = OwnAlerts::new(gateway.clone(), queries.active_alerts()?, system_time());
     let status = watch::Sender::new(Status::default());
     let (deadline, finished) = (watch::Sender::new(None), watch::Sender::new(false));
-    let (bell, answers) = (Arc::new(Bell::here()), Arc::new(Answers::new(gateway)));
+    let answers = Arc::new(Answers::new(gateway));
     let books = Books { tallies: status.borrow().routes.clone(), runner: bell.clone() };
     let router = Router::new(books.clone());
     let (keeper, keeper_thread) = Keeper::spawn(
@@ -59,9 +63,10 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         handle.clone(),
         outboxes.clone(),
         books.clone(),
-        config.storage.sync,
+        config.storage,
+        folder.path(),
     )?;
-    broker.keep_echoes_in(folder.path().join("echoes"));
+    broker.settle_in(folder.path());
     let (docket, hatch) = (Docket::default(), Hatch::default());
     let (to_intake, errands) = mpsc::unbounded_channel();
     let (interests, changes) = mpsc::unbounded_channel();
@@ -131,6 +136,8 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         own_alerts,
         machine: Machine::new(builder.clone(), hatch.clone(), handle.clone()),
         reader: handle.read_from(RecordId::default()),
+        saver: Saver::new(folder.path(), config.storage, &handle, &keeper, &bell)?,
+        load,
         journal: handle,
         stored,
         keeper,

@@ -128,6 +128,7 @@ fn finish<'a>(
             payload: take("payload").unwrap_or_default().to_string().into(),
             retained: take("retain")
                 .is_some_and(|retain| retain.is_true() || retain == Value::from(1)),
+            postmark: Default::default(),
         })),
         None if len > MAX_MESSAGE => Err(too_large(len as u64)),
         None => Ok(Line::Event(draft, received)),

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Duration, Printable, Text, Time};
+use super::{Duration, Printable, Severity, Text, Time};
 
 /// Something that the operator should know. A `name` is written as in `rules.overheat`.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,6 +41,17 @@ pub enum Notice {
         /// Why, and what that costs.
         cause: String,
     },
+    /// Something that the gateway depends on fails it.
+    Trouble {
+        /// [`Self::LINK`], [`Self::STORAGE`], [`Self::OVERLOAD`] or [`Self::CLOCK`].
+        rule: &'static str,
+        /// Which part, as the alert's key.
+        about: Text,
+        /// Critical if an alarm may be missed.
+        severity: Severity,
+        /// What is wrong, what that costs, and what to do.
+        message: String,
+    },
     /// A plugin failed.
     Fault {
         /// The rule or filter.
@@ -72,14 +83,29 @@ impl Notice {
 
     /// The rules under which the gateway alerts.
     pub const RULES: &[&str] = &[
-        "weir.clock",
+        Self::CLOCK,
         "weir.config",
         "weir.late",
         "weir.limit",
+        Self::LINK,
         Self::OFF,
+        Self::OVERLOAD,
         "weir.plugin",
         Self::ROUTE,
+        Self::STORAGE,
     ];
+
+    /// The rule for a wrong clock, a device's or the gateway's own.
+    pub const CLOCK: &str = "weir.clock";
+
+    /// The rule for trouble with the broker.
+    pub const LINK: &str = "weir.link";
+
+    /// The rule for what is dropped or held back under load.
+    pub const OVERLOAD: &str = "weir.overload";
+
+    /// The rule for trouble with the data folder.
+    pub const STORAGE: &str = "weir.storage";
 
     /// The rule under which [`Self::SwitchedOff`] alerts.
     pub const OFF: &str = "weir.off";
@@ -90,13 +116,23 @@ impl Notice {
     /// The rule under which the gateway alerts of it, and that alert's key.
     pub fn subject(&self) -> (&'static str, &Text) {
         match self {
-            Self::WrongClock { source, .. } => ("weir.clock", source),
+            Self::WrongClock { source, .. } => (Self::CLOCK, source),
+            Self::Trouble { rule, about, .. } => (rule, about),
             Self::MostlyLate { source, .. } => ("weir.late", source),
             Self::Config { about, .. } => ("weir.config", about),
             Self::Route { name, .. } => (Self::ROUTE, name),
             Self::Fault { name, .. } => ("weir.plugin", name),
             Self::SwitchedOff { name } => (Self::OFF, name),
             Self::Limit { name, .. } => ("weir.limit", name),
+        }
+    }
+
+    /// The severity of that alert.
+    pub fn severity(&self) -> Severity {
+        match self {
+            Self::Trouble { severity, .. } => *severity,
+            Self::SwitchedOff { .. } => Severity::Critical,
+            _ => Severity::Warning,
         }
     }
 }
@@ -132,6 +168,7 @@ impl fmt::Display for Notice {
             }
             Self::Config { about, cause } => write!(f, "{about}: {}", Printable(cause)),
             Self::Route { name, cause } => write!(f, "{name}: {}", Printable(cause)),
+            Self::Trouble { message, .. } => Printable(message).fmt(f),
             Self::Fault { name, at, cause, loss } => {
                 write!(f, "{name}: the plugin failed at {at}: {}; {loss}", brief(cause))
             }

@@ -35,6 +35,15 @@ pub enum Record {
         /// How its changed rules come by their state, if any do.
         warm_up: Option<Box<WarmUp>>,
     },
+    /// A message came again that the journal already has.
+    Redelivered(Time),
+    /// Messages may have been missed from one time to another.
+    Gap {
+        /// The clock, which has stood still since the gap began.
+        at: Time,
+        /// When it ended.
+        until: Time,
+    },
 }
 
 impl Record {
@@ -42,7 +51,8 @@ impl Record {
     pub fn time(&self) -> Time {
         match self {
             Self::Message(message) | Self::Oversized { message, .. } => message.received,
-            Self::Clock(at) | Self::Configure { at, .. } => *at,
+            Self::Clock(at) | Self::Redelivered(at) => *at,
+            Self::Configure { at, .. } | Self::Gap { at, .. } => *at,
         }
     }
 }
@@ -58,4 +68,10 @@ pub struct Message {
     pub payload: Bytes,
     /// The broker sent it from its store of retained messages, on subscribing.
     pub retained: bool,
+    /// What only a live gateway knows of it.
+    pub postmark: Postmark,
 }
+
+/// How a message came to a live gateway.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Postmark {}

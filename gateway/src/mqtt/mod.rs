@@ -3,153 +3,33 @@
 
 mod embedded;
 mod external;
+mod input;
 mod interest;
+mod load;
 
 use std::io;
 use std::net::SocketAddr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 
 pub use external::{VisitError, Visitor};
+pub use input::*;
 pub use interest::Interest;
+pub use load::Load;
 
 use crate::config::{BrokerPlace, Connection, Qos};
-use crate::model::topic::Role;
-use crate::model::{MAX_MESSAGE, Message, Record, Text, Time};
 
 /// The most that MQTT's length field can say. Every packet up to it is taken, so there is none that
 /// ends the connection, comes again and ends it again.
 const MAX_PACKET: u32 = (1 << 28) - 1;
 
-/// How much of an oversized payload is kept, to tell what it was.
-const EXCERPT: usize = 256;
-
 /// The most publications that [`Outlet::send`] takes at a time.
 pub const MAX_BATCH: usize = 256;
 
-/// What comes in from the broker, in the order in which it happened.
-#[derive(Debug)]
-pub enum Input {
-    /// A message that the gateway wants.
-    Message(Arrival, Receipt),
-    /// A message on `config/…` or `command/…`.
-    Request(Box<Incoming>, Receipt),
-    /// The subscriptions of another configuration are in place, but for these.
-    Resubscribed(Vec<String>),
-    /// The subscriptions are in place, but for any that the broker refused.
-    Subscribed {
-        /// The broker kept the session, and may be sending what it queued meanwhile.
-        resumed: bool,
-        /// The filters that it refused.
-        refused: Vec<String>,
-    },
-    /// The connection is gone.
-    Lost,
-}
-
-/// A message as a broker gives it.
-#[derive(Clone, Debug)]
-pub struct Incoming {
-    /// Its topic.
-    pub topic: Text,
-    /// Its payload.
-    pub payload: Bytes,
-    /// Whether it is one that the broker keeps.
-    pub retention: Retention,
-    /// Where its sender wants the answer.
-    pub response: Option<Response>,
-    /// The MQTT 5 user properties with which an external broker gave it.
-    pub labels: Vec<(String, String)>,
-}
-
-/// How a message stands to the broker's store of retained ones.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Retention {
-    /// It is news. An external broker does not tell whether it keeps it too.
-    Live,
-    /// It is news, and is kept.
-    Kept,
-    /// It comes from that store, on subscribing.
-    Replayed,
-}
-
-/// An MQTT 5 response topic.
-#[derive(Clone, Debug)]
-pub struct Response {
-    /// The topic.
-    pub topic: String,
-    /// What the answer carries back.
-    pub correlation: Option<Bytes>,
-}
-
-impl Incoming {
-    /// What it is to a gateway for which its topic has this role.
-    fn into_input(self, role: Role, receipt: Receipt) -> Input {
-        if matches!(role, Role::Command | Role::Config) {
-            return Input::Request(Box::new(self), receipt);
-        }
-        let replayed = self.retention == Retention::Replayed;
-        Input::Message(Arrival::new(self.topic, self.payload, replayed), receipt)
-    }
-}
-
 /// The interests that follow a gateway's first, each with whom to tell once it is in place.
 pub type Changes = mpsc::UnboundedReceiver<(Interest, oneshot::Sender<()>)>;
-
-/// A message that has yet to get its arrival time.
-#[derive(Debug)]
-pub struct Arrival {
-    topic: Text,
-    payload: Bytes,
-    len: usize,
-    retained: bool,
-}
-
-impl Arrival {
-    fn new(topic: Text, payload: Bytes, retained: bool) -> Self {
-        let len = payload.len();
-        // A copy, since a slice would keep the whole payload in memory.
-        let payload = match len > MAX_MESSAGE {
-            true => Bytes::copy_from_slice(&payload[..EXCERPT]),
-            false => payload,
-        };
-        Self { topic, payload, len, retained }
-    }
-
-    /// Its record for the journal.
-    pub fn into_record(self, received: Time) -> Record {
-        let Self { topic, payload, len, retained } = self;
-        let message = Message { received, topic, payload, retained };
-        match len > MAX_MESSAGE {
-            true => Record::Oversized { message, len: len as u64 },
-            false => Record::Message(message),
-        }
-    }
-}
-
-/// The right to acknowledge a message. If it is dropped, the sender keeps the message.
-#[derive(Debug)]
-pub struct Receipt(Option<oneshot::Sender<()>>);
-
-impl Receipt {
-    /// For a message whose sender waits for nothing, as at QoS 0.
-    pub const UNWANTED: Self = Self(None);
-
-    fn awaited() -> (Self, oneshot::Receiver<()>) {
-        let (sender, stored) = oneshot::channel();
-        (Self(Some(sender)), stored)
-    }
-
-    /// Lets the sender know that the message is safe.
-    pub fn acknowledge(self) {
-        if let Some(sender) = self.0 {
-            // Nobody waits if the connection has ended meanwhile.
-            let _ = sender.send(());
-        }
-    }
-}
 
 /// A message to publish.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -192,27 +72,32 @@ pub enum Broker {
     /// One that runs in this process.
     Embedded(embedded::Server),
     /// One that runs elsewhere.
-    External(external::Remote),
+    External(external::Remote, Load),
 }
 
 impl Broker {
     /// Takes the port, or reads the password. No message moves yet.
-    pub async fn open(connection: &Connection, gateway: &str) -> Result<Self, OpenError> {
+    pub async fn open(
+        connection: &Connection,
+        gateway: &str,
+        load: Load,
+    ) -> Result<Self, OpenError> {
         Ok(match connection.place.clone().unwrap_or_default() {
-            BrokerPlace::Embedded(listen) => {
-                Self::Embedded(embedded::Server::bind(listen.0).await?)
-            }
+            BrokerPlace::Embedded(listen) => Self::Embedded(
+                embedded::Server::bind(listen.0, embedded::Door::new(connection, gateway)?, load)
+                    .await?,
+            ),
             BrokerPlace::External(url) => {
-                Self::External(external::Remote::new(url, connection, gateway)?)
+                Self::External(external::Remote::new(url, connection, gateway)?, load)
             }
         })
     }
 
-    /// Names the file in which the gateway's own messages are noted, where nothing else would
-    /// tell them from a device's after a restart.
-    pub fn keep_echoes_in(&self, path: PathBuf) {
-        if let Self::External(remote) = self {
-            remote.keep_echoes_in(path);
+    /// Names the data folder, for what must be known of the broker after a restart.
+    pub fn settle_in(&self, folder: &Path) {
+        match self {
+            Self::Embedded(server) => server.settle_in(folder),
+            Self::External(remote, _) => remote.keep_echoes_in(folder.join("echoes")),
         }
     }
 
@@ -220,7 +105,7 @@ impl Broker {
     pub fn local_address(&self) -> Option<SocketAddr> {
         match self {
             Self::Embedded(server) => Some(server.address()),
-            Self::External(_) => None,
+            Self::External(..) => None,
         }
     }
 
@@ -229,7 +114,7 @@ impl Broker {
     pub async fn receive(&self, interest: Interest, changes: Changes, inputs: mpsc::Sender<Input>) {
         match self {
             Self::Embedded(server) => server.receive(interest, changes, inputs).await,
-            Self::External(remote) => remote.receive(interest, changes, &inputs).await,
+            Self::External(remote, load) => remote.receive(interest, changes, &inputs, load).await,
         }
     }
 
@@ -237,7 +122,7 @@ impl Broker {
     pub async fn outlet(&self, will: Option<&Publication>) -> Outlet {
         match self {
             Self::Embedded(server) => Outlet::Embedded(server.outlet()),
-            Self::External(remote) => Outlet::External(Box::new(remote.outlet(will).await)),
+            Self::External(remote, _) => Outlet::External(Box::new(remote.outlet(will).await)),
         }
     }
 }

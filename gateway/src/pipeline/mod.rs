@@ -92,7 +92,14 @@ impl Pipeline {
                 self.counts.received += 1;
                 self.reject(&message.topic, &message.payload, ingest::too_large(*len), 1);
             }
-            Record::Clock(at) | Record::Configure { at, .. } => self.window.tick(*at),
+            Record::Redelivered(at) => {
+                self.window.tick(*at);
+                self.counts.received += 1;
+                self.counts.duplicates += 1;
+            }
+            Record::Clock(at) | Record::Configure { at, .. } | Record::Gap { at, .. } => {
+                self.window.tick(*at);
+            }
         }
     }
 

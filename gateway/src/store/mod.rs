@@ -2,6 +2,8 @@
 //!
 //! `docs/storage.md` describes the files, and what each survives.
 
+pub mod backup;
+pub mod checkpoint;
 pub mod codec;
 mod file;
 mod folder;
@@ -40,6 +42,8 @@ pub struct Store {
     pub history: History,
     /// The folder. No other gateway can use it until this is dropped.
     pub folder: Folder,
+    /// What was found damaged, and is to be told.
+    pub troubles: Vec<crate::model::Notice>,
 }
 
 impl Store {
@@ -47,7 +51,8 @@ impl Store {
     pub fn open(path: &std::path::Path) -> Result<Self, StoreError> {
         let folder = Folder::open(path, Purpose::Gateway)?;
         let history = History::open(&folder)?;
-        let journal = Journal::open(&path.join("journal"), history.position())?;
-        Ok(Self { journal, history, folder })
+        let floor = history.position().max(checkpoint::Checkpoints::of(path).newest());
+        let journal = Journal::open(&path.join("journal"), floor)?;
+        Ok(Self { journal, history, folder, troubles: Vec::new() })
     }
 }

@@ -23,6 +23,7 @@ pub fn message(second: i64, payload: impl AsRef<[u8]>) -> Record {
         topic: "site/lab/probe".into(),
         payload: payload.as_ref().to_vec().into(),
         retained: false,
+        postmark: Default::default(),
     })
 }
 

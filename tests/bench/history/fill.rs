@@ -30,7 +30,7 @@ pub fn id(number: u64) -> Text {
 }
 
 pub fn fill(folder: &Path, alerts: u64, start: Time) -> anyhow::Result<()> {
-    let Store { mut journal, mut history, folder: _lock } = Store::open(folder)?;
+    let Store { mut journal, mut history, folder: _lock, .. } = Store::open(folder)?;
     let names = (0..RULES).map(|rule| format!("rule-{rule}")).chain([RARE.to_owned()]);
     let text = |name: &str| format!("[rules.{name}]\nmatch = \"first reading(value > 35)\"\n");
     let texts = names.map(|name| (name.as_str().into(), text(&name).into()));
@@ -44,6 +44,7 @@ pub fn fill(folder: &Path, alerts: u64, start: Time) -> anyhow::Result<()> {
             topic: "site/probe/temp".into(),
             payload: r#"{"value":36.5}"#.into(),
             retained: false,
+            postmark: Default::default(),
         }))?;
         let origin = Origin::Input { received: time, record: record.0 };
         let mut reading = Event { origin, ..Event::new("reading", time, "probe") };

@@ -28,13 +28,19 @@ macro_rules! with_brokers {
 }
 
 mod alerts;
+mod backup;
 mod bad_input;
 mod configuring;
 mod decoding;
 mod demo;
 mod handling;
+mod kills;
 mod outages;
+mod overload;
+mod recovery;
 mod refusals;
 mod restarts;
 pub mod rig;
 mod routes;
+mod security;
+mod storage;

@@ -20,7 +20,13 @@ fn senml(keys: &str) -> Story {
 
 fn message(topic: &str, payload: &'static [u8], retained: bool) -> Record {
     let (topic, payload) = (topic.into(), payload.into());
-    Record::Message(Message { received: time(1.0), topic, payload, retained })
+    Record::Message(Message {
+        received: time(1.0),
+        topic,
+        payload,
+        retained,
+        postmark: Default::default(),
+    })
 }
 
 /// A file, with the source `plant` set over MQTT.

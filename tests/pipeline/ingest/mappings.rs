@@ -11,7 +11,13 @@ fn story(source: &str) -> Story {
 
 fn retained(at: f64, topic: &str, payload: &'static str) -> Record {
     let (topic, payload) = (topic.into(), payload.into());
-    Record::Message(Message { received: time(at), topic, payload, retained: true })
+    Record::Message(Message {
+        received: time(at),
+        topic,
+        payload,
+        retained: true,
+        postmark: Default::default(),
+    })
 }
 
 #[test]

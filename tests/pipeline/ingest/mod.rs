@@ -105,6 +105,7 @@ fn a_retained_message_is_no_event_but_is_the_last_value() {
             topic: topic.into(),
             payload: payload.into(),
             retained: true,
+            postmark: Default::default(),
         }));
     }
     story.message(2.0, "b", r#"{"battery": 80}"#).message(3.0, "b", r#"{"count": 6}"#);

@@ -92,6 +92,7 @@ fn run_samples(config: impl Fn(&Profile, Option<&str>) -> Option<String>) {
                     topic: topic.as_str().into(),
                     payload: payload.into(),
                     retained: retain,
+                    postmark: Default::default(),
                 }));
                 let made = story.outputs()[before..].iter().filter_map(|made| brief(made, now));
                 let made: Vec<_> = made.collect();

@@ -115,6 +115,7 @@ impl Visit {
                 topic: topic.as_str().into(),
                 payload: payload.clone(),
                 retained: false,
+                postmark: Default::default(),
             }));
             self.client.publish(&Publication { topic, payload, ..Publication::default() }).await?;
 

@@ -47,6 +47,7 @@ pub async fn listen(
                 retained: message.retention == Retention::Replayed,
                 topic: message.topic,
                 payload: message.payload,
+                postmark: Default::default(),
             }),
             Err(cause) => {
                 tell(format_args!("warning: it ends early: {}", Printable(cause.to_string())));

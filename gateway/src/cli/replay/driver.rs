@@ -89,6 +89,7 @@ impl<A: Audience> Replay<A> {
                         topic: Text::default(),
                         payload: bytes.to_vec().into(),
                         retained: false,
+                        postmark: Default::default(),
                     };
                     *kept = Some(recorder.append(&Record::Message(message))?);
                 }

@@ -66,11 +66,7 @@ impl Client {
                 true => RootCerts::PlatformVerifier,
                 false => RootCerts::new_with_certs(&authorities),
             };
-            #[expect(
-                deprecated,
-                reason = "it lacks post-quantum key exchange, but is the one built in"
-            )]
-            let ring = Arc::new(rustls::crypto::ring::default_provider());
+            let ring = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
             let tls = TlsConfig::builder().unversioned_rustls_crypto_provider(ring);
             let config = Agent::config_builder()
                 .tls_config(tls.root_certs(roots).build())

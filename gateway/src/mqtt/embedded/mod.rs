@@ -1,12 +1,14 @@
 //! The broker inside the gateway. Inputs are taken from its hooks and outputs are handed straight
 //! to its router, so neither crosses a socket.
 
+mod door;
 mod retained;
 mod tap;
 
 use std::io;
 use std::net::SocketAddr;
 use std::num::NonZeroU16;
+use std::path::Path;
 use std::time::Duration;
 
 use rmqtt::codec::types::{Publish, QoS};
@@ -20,10 +22,13 @@ use rmqtt::types::{From as Sender, FromType, Id, Retain};
 use tokio::sync::{mpsc, watch};
 use tracing::{info, warn};
 
+pub use self::door::Door;
 use self::retained::Retained;
 use self::tap::Tap;
 use super::interest::Subscription;
-use super::{Changes, Input, Interest, MAX_PACKET, OpenError, Publication, Receipt, Retention};
+use super::{
+    Changes, Input, Interest, Load, MAX_PACKET, OpenError, Publication, Receipt, Retention,
+};
 use crate::config::Qos;
 use crate::model::Printable;
 
@@ -45,11 +50,16 @@ pub struct Server {
     context: ServerContext,
     server: MqttServer,
     address: SocketAddr,
+    door: Door,
 }
 
 impl Server {
-    pub(super) async fn bind(wanted: SocketAddr) -> Result<Self, OpenError> {
-        let (listener, address) = listen(wanted).map_err(|error| {
+    pub(super) async fn bind(
+        wanted: SocketAddr,
+        door: Door,
+        _load: Load,
+    ) -> Result<Self, OpenError> {
+        let (listener, address) = listen(wanted, &door).map_err(|error| {
             match error.downcast_ref::<io::Error>().map(io::Error::kind) {
                 Some(io::ErrorKind::AddrInUse) => OpenError::PortInUse(wanted),
                 _ => OpenError::Listen(wanted, error),
@@ -64,8 +74,10 @@ impl Server {
             .await;
         *context.extends.retain_mut().await = Box::new(Retained::default());
         let server = MqttServer::new(context.clone()).listener_by_id(listener, address.port());
-        Ok(Self { context, server: server.build(), address })
+        Ok(Self { context, server: server.build(), address, door })
     }
+
+    pub(super) fn settle_in(&self, _folder: &Path) {}
 
     pub(super) fn address(&self) -> SocketAddr {
         self.address
@@ -80,18 +92,12 @@ impl Server {
         let interest = watch::Sender::new(interest);
         let tap = Tap { interest: interest.subscribe(), inputs: inputs.clone() };
         let hooks = self.context.extends.hook_mgr().register();
+        self.door.guard(&*hooks, self.address).await;
         hooks.add(Type::MessagePublishCheckAcl, Box::new(tap.clone())).await;
         hooks.add(Type::MessagePublish, Box::new(tap)).await;
         hooks.start().await;
 
         info!("the embedded broker listens on {}", self.address);
-        if !self.address.ip().is_loopback() {
-            warn!(
-                "the embedded broker asks for no login: anyone who can reach {} can publish \
-                 events and read alerts",
-                self.address
-            );
-        }
         if inputs.send(Input::Subscribed { resumed: false, refused: Vec::new() }).await.is_ok() {
             // Each client has a task of its own, which goes on delivering after this.
             tokio::select! {
@@ -138,7 +144,7 @@ impl Server {
     }
 }
 
-fn listen(address: SocketAddr) -> anyhow::Result<(Listener, SocketAddr)> {
+fn listen(address: SocketAddr, door: &Door) -> anyhow::Result<(Listener, SocketAddr)> {
     let listener = Builder::new()
         .laddr(address)
         .reuseaddr(Some(true))
@@ -151,9 +157,8 @@ fn listen(address: SocketAddr) -> anyhow::Result<(Listener, SocketAddr)> {
         .max_inflight(MAX_IN_FLIGHT)
         .session_expiry_interval(SESSION_EXPIRY)
         // Zero is never: a message expires only if its sender says so.
-        .message_expiry_interval(Duration::ZERO)
-        .bind()?
-        .tcp()?;
+        .message_expiry_interval(Duration::ZERO);
+    let listener = door.listen(listener)?;
     let address = listener.local_addr()?;
     Ok((listener, address))
 }

@@ -5,8 +5,9 @@ use rmqtt::codec::types::QoS;
 use rmqtt::hook::{Handler, HookResult, Parameter, ReturnType};
 use rmqtt::types::{FromType, Publish, PublishAclResult};
 use tokio::sync::{mpsc, watch};
+use xxhash_rust::xxh3::xxh3_64;
 
-use crate::mqtt::{Incoming, Input, Interest, Receipt, Response, Retention};
+use crate::mqtt::{Delivery, Incoming, Input, Interest, Receipt, Response, Retention};
 
 #[derive(Clone)]
 pub(super) struct Tap {
@@ -16,10 +17,15 @@ pub(super) struct Tap {
 
 impl Tap {
     /// Whether the message may be acknowledged: it is stored, or need not be.
-    async fn take(&self, publish: &Publish) -> bool {
+    async fn take(&self, client: &str, publish: &Publish) -> bool {
         let Some(role) = self.interest.borrow().wants(&publish.topic) else { return true };
         let retention = if publish.retain { Retention::Kept } else { Retention::Live };
-        let message = incoming(publish, retention);
+        let delivery = publish.packet_id.map(|packet| Delivery {
+            sender: xxh3_64(client.as_bytes()),
+            packet: packet.get(),
+            again: publish.dup,
+        });
+        let message = Incoming { delivery, ..incoming(publish, retention) };
         if publish.qos == QoS::AtMostOnce {
             return self.inputs.send(message.into_input(role, Receipt::UNWANTED)).await.is_ok();
         }
@@ -34,7 +40,7 @@ pub(super) fn incoming(publish: &Publish, retention: Retention) -> Incoming {
         Some(Response { topic, correlation: properties.correlation_data.clone() })
     });
     let (topic, payload) = ((*publish.topic).into(), publish.payload.clone());
-    Incoming { topic, payload, retention, response, labels: Vec::new() }
+    Incoming { topic, payload, retention, response, labels: Vec::new(), delivery: None }
 }
 
 #[async_trait]
@@ -42,7 +48,9 @@ impl Handler for Tap {
     async fn hook(&self, parameter: &Parameter, earlier: Option<HookResult>) -> ReturnType {
         match parameter {
             // The last hook before the acknowledgement, and the only one that can withhold it.
-            Parameter::MessagePublishCheckAcl(_, publish) if !self.take(publish).await => {
+            Parameter::MessagePublishCheckAcl(session, publish)
+                if !self.take(&session.id.client_id, publish).await =>
+            {
                 let hang_up = PublishAclResult::rejected(true, Some("the gateway stops".into()));
                 return (false, Some(HookResult::PublishAclResult(hang_up)));
             }
@@ -50,7 +58,7 @@ impl Handler for Tap {
             Parameter::MessagePublish(_, from, will)
                 if matches!(from.typ(), FromType::LastWill) =>
             {
-                self.take(will).await;
+                self.take(&from.client_id, will).await;
             }
             _ => {}
         }

@@ -11,7 +11,7 @@ use super::mirror::Mirror;
 use super::shift::Shift;
 use super::wire::{Connection, Events, Failure, Grant, Packet, Requests};
 use crate::mqtt::interest::Subscription;
-use crate::mqtt::{Changes, Input, Interest, Receipt, Retention};
+use crate::mqtt::{Changes, Input, Interest, Load, Receipt, Retention};
 
 /// A message that the broker wants acknowledged.
 struct Debt {
@@ -27,6 +27,7 @@ pub(super) async fn serve(
     changes: &mut Changes,
     mirror: &Mirror,
     inputs: &mpsc::Sender<Input>,
+    _load: &Load,
 ) -> Result<(), Failure> {
     let Connection { requests, events, terms } = &mut connection;
     // MQTT bounds this queue: a broker has only 65,535 packet ids.

@@ -20,7 +20,7 @@ pub use self::outlet::Outlet;
 use self::outlet::Suspect;
 pub use self::visitor::{VisitError, Visitor};
 use self::wire::{Connection, Failure, Login, Role};
-use super::{Changes, Input, Interest, OpenError, Publication};
+use super::{Changes, Input, Interest, Load, OpenError, Publication};
 use crate::config::{self, BrokerUrl, MqttVersion};
 
 /// The pause before connecting again. It doubles up to the longest, which is short, because the
@@ -69,6 +69,7 @@ impl Remote {
         mut interest: Interest,
         mut changes: Changes,
         inputs: &mpsc::Sender<Input>,
+        load: &Load,
     ) {
         let mut forget = interest.is_first();
         loop {
@@ -90,7 +91,8 @@ impl Remote {
             info!("connected to {} as {}", self.url, self.client_id);
             self.mirror.connected();
             let served =
-                inlet::serve(connection, &mut interest, &mut changes, &self.mirror, inputs).await;
+                inlet::serve(connection, &mut interest, &mut changes, &self.mirror, inputs, load)
+                    .await;
             self.mirror.lost();
             let Err(failure) = served else { return };
             warn!("lost the connection to {}: {failure}", self.url);

@@ -54,6 +54,7 @@ mod tests {
                 retention,
                 response: None,
                 labels: Vec::new(),
+                delivery: None,
             })
         };
         topics.split(' ').map(is_copy).collect()

@@ -40,11 +40,7 @@ impl Server {
 
     /// One that takes everything over HTTPS, with the certificate and key in this PEM.
     pub fn secure(pem: &[u8]) -> Self {
-        #[expect(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but is the one built in"
-        )]
-        let ring = Arc::new(rustls::crypto::ring::default_provider());
+        let ring = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let tls = ServerConfig::builder_with_provider(ring).with_safe_default_protocol_versions();
         let chain = vec![CertificateDer::from_pem_slice(pem).unwrap()];
         let key = PrivateKeyDer::from_pem_slice(pem).unwrap();

@@ -59,7 +59,7 @@ pub fn packet(event: Event) -> Packet {
     };
     match incoming {
         Incoming::ConnAck(answer) => Packet::Connected(Terms::unlimited(answer.session_present)),
-        Incoming::Publish(Publish { topic, payload, retain, qos, pkid, .. }) => {
+        Incoming::Publish(Publish { topic, payload, retain, qos, pkid, dup }) => {
             let packet_id = (qos == QOS).then_some(pkid);
             let message = mqtt::Incoming {
                 topic: topic.into(),
@@ -67,6 +67,7 @@ pub fn packet(event: Event) -> Packet {
                 retention: retention(retain),
                 response: None,
                 labels: Vec::new(),
+                delivery: packet_id.map(|packet| mqtt::Delivery { sender: 0, packet, again: dup }),
             };
             Packet::Message { message, packet_id }
         }

@@ -85,12 +85,14 @@ pub fn packet(event: Event) -> Packet {
     }
 }
 
-fn incoming(Publish { topic, payload, retain, properties, .. }: Publish) -> mqtt::Incoming {
+fn incoming(message: Publish) -> mqtt::Incoming {
+    let Publish { topic, payload, retain, properties, qos, pkid, dup } = message;
+    let delivery = (qos == QOS).then_some(mqtt::Delivery { sender: 0, packet: pkid, again: dup });
     let properties = properties.unwrap_or_default();
     let (correlation, labels) = (properties.correlation_data, properties.user_properties);
     let response = properties.response_topic.map(|topic| Response { topic, correlation });
     let topic = String::from_utf8_lossy(&topic).into();
-    mqtt::Incoming { topic, payload, retention: retention(retain), response, labels }
+    mqtt::Incoming { topic, payload, retention: retention(retain), response, labels, delivery }
 }
 
 fn terms(answer: ConnAck) -> Terms {

@@ -72,7 +72,13 @@ fn a_cause_with_a_wrong_record_gets_no_message_rather_than_anothers() {
 #[test]
 fn a_line_of_a_file_is_found_whatever_arrival_it_was_journaled_with() {
     let mut site = Site::new();
-    let line = Message { received: at(0), topic: "".into(), payload: "36".into(), retained: false };
+    let line = Message {
+        received: at(0),
+        topic: "".into(),
+        payload: "36".into(),
+        retained: false,
+        postmark: Default::default(),
+    };
     let record = site.store.journal.append(&Record::Message(line)).unwrap();
     site.store.journal.flush().unwrap();
     assert_eq!(sketch(evidence(&mut site, &[input(5, record).into()]).root()), "a(36)");

@@ -1,0 +1,8 @@
+//! `weir backup`
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn run(_args: Args) -> anyhow::Result<()> {
+    anyhow::bail!("this release cannot do that")
+}

@@ -1,0 +1,1 @@
+//! A gateway that is killed again and again under load.

@@ -1,0 +1,1 @@
+//! Floods, and subscribers that do not read.

@@ -1,0 +1,1 @@
+//! Checkpoints, and what a start makes of them.

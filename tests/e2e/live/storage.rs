@@ -1,0 +1,1 @@
+//! Limits on the data folder, and disks that fail.

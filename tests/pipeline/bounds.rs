@@ -1,0 +1,1 @@
+//! Memory under ever-new keys and sources.

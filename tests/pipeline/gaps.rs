@@ -1,0 +1,1 @@
+//! Outages, backlogs and steps of the clock.
