@@ -14,7 +14,7 @@ use super::clerk::{Clerk, Docket, Follower};
 use super::clock::{Clock, WallClock, system_time};
 use super::courier::Courier;
 use super::editor::{self, Editor, Job, Order, Past, Porter, Start};
-use super::intake::Intake;
+use super::intake::{Intake, Tickets};
 use super::keeper::{Keeper, Orders};
 use super::machine::{Hatch, Machine};
 use super::network::Network;
@@ -105,6 +105,7 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
             docket: docket.clone(),
             errands,
             journal,
+            tickets: Tickets::of(&handle),
             sync: config.storage.sync,
             wall: WallClock::new(),
             clock: Clock::new(config.stability.max_ahead),

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::{Revision, Text, Time, WarmUp};
+use super::{Duration, Revision, Text, Time, WarmUp};
 
 /// The largest payload that is read. A larger one is rejected.
 pub const MAX_MESSAGE: usize = 1 << 20;
@@ -74,4 +74,22 @@ pub struct Message {
 
 /// How a message came to a live gateway.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Postmark {}
+pub struct Postmark {
+    /// What its sender would send it again under.
+    pub ticket: Option<Ticket>,
+    /// How far the gateway's clock was behind wall time, as it is while a backlog comes in.
+    pub lag: Duration,
+    /// How far the system's clock was ahead of wall time, after a step that is not followed yet.
+    pub skew: Duration,
+    /// The system's clock may be wrong, so a device that differs from it is not to blame.
+    pub doubt: bool,
+}
+
+/// What the sender of a message at QoS 1 or 2 knows it by, until it is acknowledged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ticket {
+    /// A hash of a client id, or zero for an external broker.
+    pub sender: u32,
+    /// The packet id.
+    pub packet: u16,
+}

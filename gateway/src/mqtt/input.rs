@@ -4,7 +4,7 @@ use bytes::Bytes;
 use tokio::sync::oneshot;
 
 use crate::model::topic::Role;
-use crate::model::{MAX_MESSAGE, Message, Record, Text, Time};
+use crate::model::{MAX_MESSAGE, Message, Postmark, Record, Text, Ticket, Time};
 
 /// How much of an oversized payload is kept, to tell what it was.
 const EXCERPT: usize = 256;
@@ -57,6 +57,13 @@ pub struct Delivery {
     pub again: bool,
 }
 
+impl Delivery {
+    /// What every attempt to deliver the message has in common.
+    pub fn ticket(self) -> Ticket {
+        Ticket { sender: self.sender as u32, packet: self.packet }
+    }
+}
+
 /// How a message stands to the broker's store of retained ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Retention {
@@ -83,35 +90,44 @@ impl Incoming {
         if matches!(role, Role::Command | Role::Config) {
             return Input::Request(Box::new(self), receipt);
         }
-        let replayed = self.retention == Retention::Replayed;
-        Input::Message(Arrival::new(self.topic, self.payload, replayed), receipt)
+        Input::Message(Arrival::new(self), receipt)
     }
 }
 
 /// A message that has yet to get its arrival time.
 #[derive(Debug)]
 pub struct Arrival {
-    topic: Text,
-    payload: Bytes,
+    /// Its topic.
+    pub topic: Text,
+    /// What is kept of its payload.
+    pub payload: Bytes,
+    /// What its sender knows it by.
+    pub delivery: Option<Delivery>,
     len: usize,
     retained: bool,
 }
 
 impl Arrival {
-    fn new(topic: Text, payload: Bytes, retained: bool) -> Self {
+    fn new(Incoming { topic, payload, retention, delivery, .. }: Incoming) -> Self {
         let len = payload.len();
         // A copy, since a slice would keep the whole payload in memory.
         let payload = match len > MAX_MESSAGE {
             true => Bytes::copy_from_slice(&payload[..EXCERPT]),
             false => payload,
         };
-        Self { topic, payload, len, retained }
+        Self { topic, payload, delivery, len, retained: retention == Retention::Replayed }
     }
 
     /// Its record for the journal.
     pub fn into_record(self, received: Time) -> Record {
-        let Self { topic, payload, len, retained } = self;
-        let message = Message { received, topic, payload, retained, postmark: Default::default() };
+        self.into_postmarked(received, Postmark::default())
+    }
+
+    /// The same, with what a live gateway knows of its clocks.
+    pub fn into_postmarked(self, received: Time, postmark: Postmark) -> Record {
+        let Self { topic, payload, delivery, len, retained } = self;
+        let postmark = Postmark { ticket: delivery.map(Delivery::ticket), ..postmark };
+        let message = Message { received, topic, payload, retained, postmark };
         match len > MAX_MESSAGE {
             true => Record::Oversized { message, len: len as u64 },
             false => Record::Message(message),

@@ -228,7 +228,13 @@ fn reading_since_a_time_starts_at_the_first_record_of_it_in_whichever_segment() 
 /// leave this test passing.
 #[test]
 fn a_segment_of_version_1_is_read() {
-    let Record::Message(start) = message(2, "{") else { unreachable!() };
+    let Record::Message(mut start) = message(2, "{") else { unreachable!() };
+    start.postmark = crate::model::Postmark {
+        ticket: Some(crate::model::Ticket { sender: 9, packet: 300 }),
+        lag: Duration::DAY,
+        skew: Duration::from_secs(-5),
+        doubt: true,
+    };
     let digest = Digest::of(b"component");
     let revision = Box::new(Revision {
         number: 7,
@@ -256,6 +262,8 @@ fn a_segment_of_version_1_is_read() {
         message(1, "36.5"),
         Record::Oversized { message: start, len: 2 << 20 },
         Record::Clock(at(3)),
+        Record::Redelivered(at(4)),
+        Record::Gap { at: at(5), until: at(6) },
     ];
     let folder = TempDir::new().unwrap();
     fs::write(segment::path(folder.path(), 0), include_bytes!("version-1.seg")).unwrap();

@@ -1,6 +1,8 @@
 //! The journal's only writer: it gives messages their arrival time, acknowledges them once they are
 //! written, and adds the steps of the clock that deadlines need.
 
+mod tickets;
+
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,14 +10,15 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, Sleep};
 use tracing::{info, warn};
 
+pub use self::tickets::Tickets;
 use super::answers::Asker;
 use super::bell::Bell;
 use super::clerk::{Asked, Clerk, Docket, Submission};
 use super::clock::{Clock, WallClock};
 use super::status::Status;
 use crate::config::SyncPolicy;
-use crate::model::{Message, Record, Revision, Time, WarmUp};
-use crate::mqtt::{Incoming, Input, Receipt};
+use crate::model::{Message, Postmark, Record, Revision, Ticket, Time, WarmUp};
+use crate::mqtt::{Delivery, Incoming, Input, Receipt};
 use crate::store::Journal;
 use crate::store::ledger::Request;
 
@@ -49,6 +52,7 @@ pub struct Intake {
     pub docket: Docket,
     pub errands: mpsc::UnboundedReceiver<Errand>,
     pub journal: Journal,
+    pub tickets: Tickets,
     pub sync: SyncPolicy,
     pub wall: WallClock,
     pub clock: Clock,
@@ -128,16 +132,36 @@ impl Intake {
         for input in batch.drain(..) {
             match input {
                 Input::Message(arrival, receipt) => {
-                    self.journal.append(&arrival.into_record(self.clock.stamp(wall)))?;
+                    let at = self.clock.stamp(wall);
+                    let record = match self.tickets.has(
+                        arrival.delivery,
+                        &arrival.topic,
+                        &arrival.payload,
+                    ) {
+                        true => Record::Redelivered(at),
+                        false => arrival.into_record(at),
+                    };
+                    self.journal.append(&record)?;
+                    self.tickets.note(&record);
+                    receipts.push(receipt);
+                }
+                Input::Request(message, receipt)
+                    if self.tickets.has(message.delivery, &message.topic, &message.payload) =>
+                {
+                    self.journal.append(&Record::Redelivered(self.clock.stamp(wall)))?;
                     receipts.push(receipt);
                 }
                 Input::Request(message, receipt) => {
-                    let Incoming { topic, payload, retention, response, .. } = *message;
+                    let Incoming { topic, payload, retention, response, delivery, .. } = *message;
                     let request =
                         Request { levels: topic[self.prefix.len()..].to_owned(), payload };
                     let asked = Asked { request, retention, asker: Asker::Mqtt(response), receipt };
                     if let Some(command) = self.clerk.take(asked) {
-                        receipts.push(self.submit(command, wall)?);
+                        receipts.push(self.submit(
+                            command,
+                            delivery.map(Delivery::ticket),
+                            wall,
+                        )?);
                     }
                 }
                 Input::Resubscribed(refused) => {
@@ -162,15 +186,22 @@ impl Intake {
             Errand::Submit(command) => Some(command),
         };
         let wall = self.wall.now();
-        command.map(|command| self.submit(command, wall)).transpose().map(drop)
+        command.map(|command| self.submit(command, None, wall)).transpose().map(drop)
     }
 
-    fn submit(&mut self, command: Submission, wall: Time) -> anyhow::Result<Receipt> {
+    fn submit(
+        &mut self,
+        command: Submission,
+        ticket: Option<Ticket>,
+        wall: Time,
+    ) -> anyhow::Result<Receipt> {
         let Submission { request: Request { levels, payload }, receipt, outcome } = command;
         let (received, topic) = (self.clock.stamp(wall), format!("{}{levels}", self.prefix).into());
-        let message =
-            Message { received, topic, payload, retained: false, postmark: Default::default() };
-        self.docket.add(self.journal.append(&Record::Message(message))?, outcome);
+        let postmark = Postmark { ticket, ..Postmark::default() };
+        let record =
+            Record::Message(Message { received, topic, payload, retained: false, postmark });
+        self.docket.add(self.journal.append(&record)?, outcome);
+        self.tickets.note(&record);
         Ok(receipt)
     }
 
