@@ -233,7 +233,6 @@ mod tests {
         for (text, reason) in [
             ("mqtt.url = 'mqtts://broker'", "no TLS"),
             ("mqtt.ca_file = 'ca.pem'", "no TLS"),
-            ("storage.max_size = '1GB'", "no such limit"),
             ("mqtt.url = 'broker'\nbroker.listen = 1884", "no embedded broker"),
         ] {
             assert!(parse(text).unwrap_err().to_string().contains(reason), "{text}");

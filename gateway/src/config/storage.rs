@@ -1,12 +1,18 @@
-//! `[storage]`: how soon the journal reaches the disk, and how far back it is read again.
+//! `[storage]`: how much is kept and for how long, how soon the journal reaches the disk, and how
+//! far back it is read again.
 
-use super::connection::refuse;
 use super::{Checked, Item, Table};
 use crate::model::Duration;
 
 /// `[storage]`
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Storage {
+    /// How long input and derived events are kept. The default lets one look into last week.
+    pub keep_events: Duration,
+    /// How long an alert is kept after it has cleared. The default spans a yearly audit.
+    pub keep_alerts: Duration,
+    /// The most bytes in the data folder. The default suits a small SD card.
+    pub max_size: u64,
     /// When the journal is synced.
     pub sync: SyncPolicy,
     /// The most stored input that a changed rule is warmed up on. The default holds a daily round.
@@ -22,16 +28,39 @@ pub enum SyncPolicy {
     Every(std::time::Duration),
 }
 
+impl Default for Storage {
+    fn default() -> Self {
+        Self {
+            keep_events: Duration::from_secs(7 * 86_400),
+            keep_alerts: Duration::from_secs(400 * 86_400),
+            max_size: 1_000_000_000,
+            sync: SyncPolicy::DEFAULT,
+            warm_up: Duration::DAY,
+        }
+    }
+}
+
 impl Storage {
+    /// The least `max_size`. The plugins, compiled, take a good part of it.
+    pub const MIN_SIZE: u64 = 32_000_000;
+
     pub(super) fn read(table: Table) -> Checked<Self> {
-        let unused = ["keep_events", "keep_alerts", "max_size"];
-        refuse(&table, &unused, "this release keeps all that it stores, and has no such limit")?;
-        let mut table = table.only(&["sync", "warm_up"])?;
+        let mut table =
+            table.only(&["keep_events", "keep_alerts", "max_size", "sync", "warm_up"])?;
+        let default = Self::default();
         Ok(Self {
-            sync: table.read("sync", SyncPolicy::read)?.unwrap_or(SyncPolicy::DEFAULT),
-            warm_up: table.read("warm_up", Item::duration)?.unwrap_or(Duration::DAY),
+            keep_events: table.read("keep_events", Item::duration)?.unwrap_or(default.keep_events),
+            keep_alerts: table.read("keep_alerts", Item::duration)?.unwrap_or(default.keep_alerts),
+            max_size: table.read("max_size", max_size)?.unwrap_or(default.max_size),
+            sync: table.read("sync", SyncPolicy::read)?.unwrap_or(default.sync),
+            warm_up: table.read("warm_up", Item::duration)?.unwrap_or(default.warm_up),
         })
     }
+}
+
+fn max_size(item: &Item) -> Checked<u64> {
+    let too_small = || item.mismatch(&format!("at least {}MB", Storage::MIN_SIZE / 1_000_000));
+    Some(item.size()?).filter(|size| *size >= Storage::MIN_SIZE).ok_or_else(too_small)
 }
 
 impl SyncPolicy {

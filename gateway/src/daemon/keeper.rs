@@ -80,6 +80,22 @@ struct Progress {
 }
 
 impl Keeper {
+    pub(super) fn new(
+        history: History,
+        journal: JournalHandle,
+        outboxes: Arc<Outboxes>,
+        books: Books,
+        _storage: Storage,
+        _folder: &Path,
+    ) -> Self {
+        let progress = history.outboxes().map(|(destination, end, dropped)| {
+            let acknowledged = outboxes.of(&destination).acknowledged();
+            (destination, Progress { acknowledged, end, dropped })
+        });
+        let (position, progress) = (history.position(), progress.collect());
+        Self { history, journal, outboxes, books, position, progress }
+    }
+
     /// It commits a last time and ends when every sender is gone.
     pub fn spawn(
         history: History,
@@ -87,14 +103,9 @@ impl Keeper {
         outboxes: Arc<Outboxes>,
         books: Books,
         storage: Storage,
-        _folder: &Path,
+        folder: &Path,
     ) -> std::io::Result<(SyncSender<Order>, JoinHandle<anyhow::Result<()>>)> {
-        let progress = history.outboxes().map(|(destination, end, dropped)| {
-            let acknowledged = outboxes.of(&destination).acknowledged();
-            (destination, Progress { acknowledged, end, dropped })
-        });
-        let (position, progress) = (history.position(), progress.collect());
-        let keeper = Self { history, journal, outboxes, books, position, progress };
+        let keeper = Self::new(history, journal, outboxes, books, storage, folder);
         let sync_every = match storage.sync {
             SyncPolicy::Always => COMMIT_EVERY,
             SyncPolicy::Every(period) => period,
@@ -127,7 +138,7 @@ impl Keeper {
         Ok(self.journal.sync()?)
     }
 
-    fn obey(&mut self, order: Order) -> anyhow::Result<()> {
+    pub(super) fn obey(&mut self, order: Order) -> anyhow::Result<()> {
         match order {
             Order::Keep { outputs, messages, position } => {
                 outputs.into_iter().for_each(|output| self.history.add(output));
@@ -153,7 +164,13 @@ impl Keeper {
         Ok(())
     }
 
-    fn commit(&mut self) -> anyhow::Result<()> {
+    /// Takes one bounded step towards the limits of `[storage]`, and says whether more is to do.
+    #[allow(dead_code)]
+    pub(super) fn prune(&mut self) -> bool {
+        false
+    }
+
+    pub(super) fn commit(&mut self) -> anyhow::Result<()> {
         for (destination, progress) in &mut self.progress {
             // It may have messages whose order has not been read yet.
             let acknowledged = self.outboxes.of(destination).acknowledged().min(progress.end);

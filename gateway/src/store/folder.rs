@@ -90,6 +90,7 @@ impl Folder {
             }
             Err(error) => return Err(error),
         }
+        file::remove_drafts(path);
         Ok(Self { path: path.to_owned(), _lock: lock })
     }
 

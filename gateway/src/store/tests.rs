@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::testing::faults::{Disk, Failure};
 use super::testing::{Site, alert, all_alerts, at, case, change, ids, input, message, output};
 use super::*;
 use crate::model::{Alert, Derived, Output};
@@ -119,4 +120,32 @@ fn a_gateway_and_a_replay_never_share_a_folder() {
     let folder = TempDir::new().unwrap();
     replay(folder.path(), "a", 1).finish().unwrap();
     assert!(refusal(folder.path()).contains("holds the alerts of a replay"));
+}
+
+#[test]
+fn a_file_that_cannot_be_written_whole_leaves_the_old_one_and_no_draft() {
+    let site = Site::new();
+    let (folder, disk) = (&site.store.folder, Disk::under(site.folder.path()));
+    folder.write("note", b"old").unwrap();
+    let before = paths(folder.path());
+    disk.fail(Failure::Short(2));
+    assert!(folder.write("note", b"new").is_err());
+    assert_eq!(fs::read(folder.path().join("note")).unwrap(), b"old");
+
+    let site = site.restart(|folder| {
+        disk.heal();
+        fs::write(folder.join("journal/.draft-left"), "by a crash").unwrap();
+    });
+    assert_eq!(paths(site.folder.path()), before);
+}
+
+#[test]
+fn a_store_that_is_killed_keeps_what_it_had_committed() {
+    let mut site = Site::new();
+    let disk = Disk::under(site.folder.path());
+    site.announce(alert("a", 1), &[]);
+    site.store.history.add(change(alert("b", 2), &[]));
+    disk.kill(site.store);
+    let site = Site { store: Store::open(site.folder.path()).unwrap(), folder: site.folder };
+    assert_eq!(site.list(Filter::default()), "a");
 }

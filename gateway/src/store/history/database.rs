@@ -77,7 +77,11 @@ pub fn open(folder: &Path) -> Result<Database, Fault> {
     }
     let started = Instant::now();
     loop {
-        match builder().open(&path) {
+        #[cfg(not(test))]
+        let opened = builder().open(&path);
+        #[cfg(test)]
+        let opened = crate::store::testing::faults::open_database(&builder(), &path);
+        match opened {
             Err(DatabaseError::DatabaseAlreadyOpen) if started.elapsed() < PATIENCE => {
                 std::thread::sleep(Duration::from_millis(5));
             }

@@ -1,7 +1,6 @@
 //! The end of the journal: gathers records and adds them with one write.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::frame::{self, HEAD, MAX_BODY};
@@ -51,6 +50,11 @@ impl Journal {
         &self.handle
     }
 
+    /// Lets a segment take no more writes once it is this long.
+    pub fn set_segment_size(&mut self, size: u64) {
+        self.segment_size = size;
+    }
+
     /// Takes a record for the next [`flush`](Self::flush), and says which id it will have.
     pub fn append(&mut self, record: &Record) -> Result<RecordId, JournalError> {
         if self.buffer.is_empty() {
@@ -93,9 +97,9 @@ impl Journal {
     fn write(&mut self) -> Result<(), FileError> {
         let file = self.file.take().map_or_else(|| self.open_segment(), Ok)?;
         let end = self.handle.end().0;
-        file.write_all_at(&self.buffer, end - self.start).map_err(|error| {
-            cannot("write", &segment::path(self.handle.folder(), self.start))(error)
-        })?;
+        let path = segment::path(self.handle.folder(), self.start);
+        file::write_at(&file, &path, &self.buffer, end - self.start)
+            .map_err(cannot("write", &path))?;
         self.handle.extend_to(end + self.buffer.len() as u64);
         self.file = Some(file);
         Ok(())

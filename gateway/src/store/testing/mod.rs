@@ -1,5 +1,7 @@
 //! Records, outputs and a store in a temporary folder, for tests.
 
+pub mod faults;
+
 use std::path::Path;
 use std::sync::Arc;
 
