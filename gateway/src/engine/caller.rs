@@ -1,7 +1,9 @@
 //! Takes a rule's plugin through a batch: calls it until it is done, holds it to the contract, and
 //! goes round an input at which it fails.
 
-use super::guard::{Guarded, UNSAVED};
+use serde::{Deserialize, Serialize};
+
+use super::guard::{Guarded, SavedPlugin, UNSAVED};
 use super::slice::Slice;
 use crate::model::plugin::{Fault, PatternNeeds, Pending, Progress, Report, Usage};
 use crate::model::{Batch, Duration, Entry, EntryKind, Key, StreamPlace, Text, Time};
@@ -21,6 +23,14 @@ pub struct Caller {
     pub batch_len: usize,
     /// When it next has something to do.
     pub deadline: Option<Time>,
+}
+
+/// The state of a [`Caller`].
+#[derive(Serialize, Deserialize)]
+pub struct SavedCaller {
+    plugin: Option<SavedPlugin>,
+    batch_len: usize,
+    deadline: Option<Time>,
 }
 
 /// What a plugin said that its reports may make.
@@ -71,15 +81,37 @@ impl Caller {
         self.plugin.is_some()
     }
 
-    /// Takes over the state of the rule that this one replaces, if the plugin can read it. The
-    /// instance of an `identical` one is taken as it is.
-    pub fn succeed(&mut self, old: &mut Self, identical: bool) -> bool {
+    /// Takes over the state of the rule that this one replaces, if the plugin can read it.
+    pub fn succeed(
+        &mut self,
+        old: &mut Self,
+        same_component: bool,
+        same_setup: bool,
+        now: Time,
+    ) -> bool {
         let plugins = self.plugin.as_mut().zip(old.plugin.as_mut());
-        let kept = plugins.is_some_and(|(new, old)| new.succeed(old, identical));
+        let kept = plugins.is_some_and(|(new, old)| new.succeed(old, same_component, same_setup));
         if kept {
-            (self.deadline, self.batch_len) = (old.deadline, old.batch_len);
+            // Another component is called at once, since it may have other deadlines.
+            self.deadline = if same_component { old.deadline } else { Some(now) };
+            self.batch_len = old.batch_len;
         }
         kept
+    }
+
+    pub fn save(&self) -> SavedCaller {
+        let Self { batch_len, deadline, .. } = *self;
+        SavedCaller { plugin: self.plugin.as_ref().map(Guarded::save), batch_len, deadline }
+    }
+
+    /// False if its plugin starts afresh.
+    pub fn restore(&mut self, saved: SavedCaller, same_component: bool) -> bool {
+        let goes_on = Guarded::restore(&mut self.plugin, saved.plugin, same_component);
+        if goes_on && self.is_running() {
+            self.batch_len = saved.batch_len.clamp(1, Batch::MOST_ENTRIES);
+            self.deadline = saved.deadline;
+        }
+        goes_on
     }
 
     /// What it is waiting for, as far as its plugin says.
@@ -130,6 +162,10 @@ impl Caller {
             {
                 self.batch_len = usual_len;
                 self.blame(fault, entry.place.time, "it goes on without that event", slice);
+                if self.plugin.as_ref().is_some_and(Guarded::is_misled) {
+                    let cause = "it keeps failing on the state of the plugin before it";
+                    self.restart(Fault(cause.to_owned()), before(entry), slice);
+                }
             }
         }
         self.move_to(rest.through, slice, harvest);

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use weir_expr::{Dialect, Field};
 
-use super::guard::{Guarded, UNSAVED};
+use super::guard::{Guarded, SavedPlugin, UNSAVED};
 use super::listener::Listener;
 use super::rule::Ground;
 use super::slice::Slice;
@@ -23,6 +24,14 @@ pub struct Filter {
     listener: Listener,
     /// None once it is switched off.
     plugin: Option<Guarded<FilterNeeds, Verdicts>>,
+    evictions: Reminder,
+}
+
+/// All that a filter knows beside its configuration.
+#[derive(Serialize, Deserialize)]
+pub struct SavedFilter {
+    component: Digest,
+    plugin: Option<SavedPlugin>,
     evictions: Reminder,
 }
 
@@ -63,8 +72,24 @@ impl Filter {
         if let (Some(new), Some(Self { plugin: Some(old), component, .. })) =
             (&mut self.plugin, old)
         {
-            new.succeed(old, ground.setup && self.component == *component);
+            new.succeed(old, self.component == *component, ground.setup);
         }
+    }
+
+    /// As in `filters.quiet`.
+    pub(super) fn name(&self) -> &Text {
+        &self.name
+    }
+
+    pub(super) fn save(&self) -> SavedFilter {
+        let Self { component, evictions, .. } = *self;
+        SavedFilter { component, plugin: self.plugin.as_ref().map(Guarded::save), evictions }
+    }
+
+    /// False if its plugin starts afresh.
+    pub(super) fn restore(&mut self, saved: SavedFilter) -> bool {
+        self.evictions = saved.evictions;
+        Guarded::restore(&mut self.plugin, saved.plugin, saved.component == self.component)
     }
 
     /// Drops and rewrites the inputs of a slice.
@@ -145,6 +170,7 @@ impl Filter {
         };
         if let Some((fault, loss)) = fault {
             Guarded::blame(&mut self.plugin, &self.name, fault, through, loss, slice);
+            self.plugin.iter_mut().filter(|plugin| plugin.is_misled()).for_each(Guarded::forget);
         }
         if verdicts.evicted > 0 && self.evictions.is_due(through) {
             slice.notice(Notice::Limit {

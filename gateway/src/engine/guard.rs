@@ -1,19 +1,14 @@
 //! Keeps a plugin's fault from costing more than the event that caused it.
-//!
-//! A trap spoils an instance. So a guard keeps the plugin's last saved state and the batches that
-//! it has had since, and from those builds a new instance that stands where the old one did.
+
+use serde::{Deserialize, Serialize};
 
 use super::slice::Slice;
 use crate::config::{Checked, PluginUse};
-use crate::model::plugin::{Fault, Pending, Running, SavedState, StartError, Starter, Usage};
+use crate::model::plugin::{
+    Fault, Past, Pending, Rebuildable, Repeatable, Running, SavedState, StartError, Starter, Usage,
+    saving,
+};
 use crate::model::{Batch, ContextReader, Duration, EntryKind, Key, Notice, Text, Time, Value};
-
-/// The state is saved again when the batches since take this many times its size, so that saving
-/// costs a small part of what feeding does.
-const LOG_PER_STATE: usize = 4;
-
-/// Below this many bytes of batches, saving is not worth a call.
-const LEAST_LOG: usize = 16 << 10;
 
 /// A plugin is switched off at this many faults that it has not made up for.
 const MOST_FAULTS: usize = 10;
@@ -24,46 +19,64 @@ const INPUTS_PER_FAULT: usize = 100;
 /// What it costs when a plugin fails to save.
 pub const UNSAVED: &str = "that was in saving its state, which a further fault would now cost";
 
+/// A plugin that has its state from another component, and within so many events fails so often,
+/// has misread that state.
+const PROBATION: u64 = 1_000;
+const FAULTS_ON_PROBATION: usize = 3;
+
+/// A batch that a plugin has had, with the answers that it got about contexts.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Fed {
+    batch: Batch,
+    answers: Vec<Value>,
+}
+
+impl<Needs: 'static, Outcome: 'static> Repeatable for dyn Running<Needs, Outcome> {
+    type Step = Fed;
+
+    fn take_again(&mut self, Fed { batch, answers }: &Fed) -> Result<(), Fault> {
+        self.feed(batch, &mut ContextReader::repeating(answers.clone())).map(drop)
+    }
+
+    fn state(&mut self) -> Result<SavedState, Fault> {
+        self.save()
+    }
+}
+
 /// A running plugin that can be put back.
-pub struct Guarded<Needs, Outcome> {
-    starter: Starter<Needs, Outcome>,
-    /// None from a fault until it is needed again.
-    running: Option<Box<dyn Running<Needs, Outcome>>>,
-    saved: Option<SavedState>,
-    log: Vec<(Batch, Vec<Value>)>,
-    /// The bytes that may still be logged before the next save.
-    log_room: usize,
-    /// Saving has failed, so nothing is logged and the next fault costs the whole state.
-    unsaved: bool,
+pub struct Guarded<Needs: 'static, Outcome: 'static> {
+    plugin: Rebuildable<dyn Running<Needs, Outcome>>,
     /// The inputs that it must take to have made up for all its faults.
     debt: usize,
     inputs: u64,
+    /// It has its state from another component.
+    is_heir: bool,
     /// The time that calls have taken, as the sandbox tells it. No output depends on it.
     busy: std::time::Duration,
 }
 
-impl<Needs, Outcome> Guarded<Needs, Outcome> {
+/// All that a plugin knows, and how it has behaved.
+#[derive(Serialize, Deserialize)]
+pub struct SavedPlugin {
+    past: Option<Past<Fed>>,
+    debt: usize,
+    #[serde(deserialize_with = "saving::count")]
+    inputs: u64,
+    is_heir: bool,
+    busy: Duration,
+}
+
+impl<Needs: 'static, Outcome: 'static> Guarded<Needs, Outcome> {
     /// Starts a plugin and asks for its needs.
     pub fn start(starter: Starter<Needs, Outcome>, uses: &PluginUse) -> Checked<(Self, Needs)> {
-        let started = starter(None).and_then(|mut running| Ok((running.needs()?, running)));
-        let (needs, running) = started.map_err(|error| match error {
+        let started = Rebuildable::start(starter)
+            .and_then(|mut plugin| Ok((plugin.call(|running| running.needs())?, plugin)));
+        let (needs, plugin) = started.map_err(|error| match error {
             StartError::Setting { key, message, span } => uses.setting_error(&key, &message, span),
             other => uses.plugin_place.error(other),
         })?;
-        Ok((
-            Self {
-                starter,
-                running: Some(running),
-                saved: None,
-                log: Vec::new(),
-                log_room: LEAST_LOG,
-                unsaved: false,
-                debt: 0,
-                inputs: 0,
-                busy: std::time::Duration::ZERO,
-            },
-            needs,
-        ))
+        let busy = std::time::Duration::ZERO;
+        Ok((Self { plugin, debt: 0, inputs: 0, is_heir: false, busy }, needs))
     }
 
     /// Gives the plugin a batch. If it fails, or `check` finds fault with what it made, it is as
@@ -85,33 +98,28 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
         };
         self.inputs += batch.entries.iter().filter(|it| it.kind == EntryKind::Event).count() as u64;
         self.debt = self.debt.saturating_sub(batch.entries.len());
-        if !self.unsaved {
-            let answers = reader.into_answers();
-            self.log_room =
-                self.log_room.saturating_sub(batch.size() + size_of_val(answers.as_slice()));
-            self.log.push((batch, answers));
-        }
+        let answers = reader.into_answers();
+        let size = batch.size() + size_of_val(answers.as_slice());
+        self.plugin.log(Fed { batch, answers }, size);
         Ok(outcome)
     }
 
-    /// Saves the plugin's state if it is time to. One that fails at that is put back and is not
-    /// asked again, since the log would otherwise grow without end.
+    /// Saves the plugin's state if it is time to.
     pub fn tidy(&mut self) -> Result<(), Fault> {
-        if self.log_room > 0 {
-            return Ok(());
-        }
-        let saved = self.with_running(|running| running.save()).inspect_err(|_| {
-            self.running = self.rebuild().ok();
-            self.rest_on(None);
-            self.unsaved = true;
-        })?;
-        self.rest_on(Some(saved));
-        Ok(())
+        self.plugin.tidy()
     }
 
     /// Whether it has failed with no saved state to go back to, and so starts again empty.
     pub fn is_lost(&self) -> bool {
-        self.unsaved && self.running.is_none()
+        self.plugin.is_lost()
+    }
+
+    /// Whether it keeps failing on a state that another component left it. An unrelated plugin
+    /// under the same name may take any bytes for its own.
+    pub fn is_misled(&self) -> bool {
+        self.is_heir
+            && self.inputs < PROBATION
+            && self.debt > (FAULTS_ON_PROBATION - 1) * INPUTS_PER_FAULT
     }
 
     /// What it is waiting for, if it can say.
@@ -121,34 +129,59 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
 
     /// What it has used. Its state is measured by saving it, unless that is known to fail.
     pub fn usage(&mut self) -> Usage {
-        let busy = self.busy;
-        let saved = (!self.unsaved).then(|| self.with_running(|running| running.save()).ok());
-        self.busy = busy;
+        let can_save = self.plugin.past().is_some();
+        let saved = can_save.then(|| self.plugin.call(|running| running.save()).ok());
         Usage {
             inputs: self.inputs,
-            busy: Duration::from_micros(busy.as_micros().try_into().unwrap_or(i64::MAX)),
+            busy: self.busy(),
             state_bytes: saved.flatten().map(|saved| saved.iter().map(|it| it.len() as u64).sum()),
         }
     }
 
-    /// Takes over the state of another instance, if this plugin can read it. If that is of an
-    /// `identical` plugin and setup, the instance itself goes on, which costs nothing.
-    pub fn succeed(&mut self, old: &mut Self, identical: bool) -> bool {
-        if identical {
+    /// Takes over the state of another instance, if this plugin can read it. If that is of the
+    /// same component and setup, the instance itself goes on, which costs nothing.
+    pub fn succeed(&mut self, old: &mut Self, same_component: bool, same_setup: bool) -> bool {
+        if same_component && same_setup {
             std::mem::swap(self, old);
             return true;
         }
-        let Ok(saved) = old.with_running(|running| running.save()) else { return false };
-        let Ok(running) = (self.starter)(Some(&saved)) else { return false };
-        self.running = Some(running);
-        self.rest_on(Some(saved));
-        true
+        let saved = old.with_running(|running| running.save());
+        let goes_on = saved.is_ok_and(|saved| self.plugin.adopt(saved).is_ok());
+        self.is_heir = goes_on && !same_component;
+        goes_on
+    }
+
+    /// A copy of all that it knows, for which the plugin is not called.
+    pub fn save(&self) -> SavedPlugin {
+        let Self { debt, inputs, is_heir, .. } = *self;
+        SavedPlugin { past: self.plugin.past().cloned(), debt, inputs, is_heir, busy: self.busy() }
+    }
+
+    /// Goes on from such a copy, or without one is switched off. False if it starts afresh.
+    pub fn restore(
+        plugin: &mut Option<Self>,
+        saved: Option<SavedPlugin>,
+        same_component: bool,
+    ) -> bool {
+        let (Some(own), Some(SavedPlugin { past, debt, inputs, is_heir, busy })) =
+            (plugin.as_mut(), saved)
+        else {
+            return plugin.take_if(|_| same_component).is_some();
+        };
+        let past = past.filter(|past| same_component || !past.has_steps());
+        let goes_on = past.is_some_and(|past| own.plugin.resume(past));
+        own.is_heir = goes_on && (is_heir || !same_component);
+        if same_component {
+            (own.debt, own.inputs) = (debt.min(MOST_FAULTS * INPUTS_PER_FAULT), inputs);
+            own.busy = std::time::Duration::from_micros(busy.micros().unsigned_abs());
+        }
+        goes_on
     }
 
     /// Drops the plugin's state.
     pub fn forget(&mut self) {
-        self.running = None;
-        self.rest_on(None);
+        self.plugin.forget();
+        self.is_heir = false;
     }
 
     /// Tells of a fault and counts it against the plugin, which is switched off at one too many.
@@ -170,33 +203,19 @@ impl<Needs, Outcome> Guarded<Needs, Outcome> {
         }
     }
 
-    fn rest_on(&mut self, saved: Option<SavedState>) {
-        self.log_room =
-            LEAST_LOG.max(LOG_PER_STATE * saved.iter().flatten().map(Vec::len).sum::<usize>());
-        self.log.clear();
-        (self.saved, self.unsaved) = (saved, false);
+    fn busy(&self) -> Duration {
+        Duration::from_micros(self.busy.as_micros().try_into().unwrap_or(i64::MAX))
     }
 
     fn with_running<T>(
         &mut self,
         call: impl FnOnce(&mut dyn Running<Needs, Outcome>) -> Result<T, Fault>,
     ) -> Result<T, Fault> {
-        self.unsaved &= self.running.is_some();
-        let mut running = self.running.take().map_or_else(|| self.rebuild(), Ok)?;
-        let before = running.busy();
-        let result = call(&mut *running);
-        self.busy += running.busy() - before;
-        let result = result?;
-        self.running = Some(running);
-        Ok(result)
-    }
-
-    fn rebuild(&self) -> Result<Box<dyn Running<Needs, Outcome>>, Fault> {
-        let mut running =
-            (self.starter)(self.saved.as_ref()).map_err(|error| Fault(error.to_string()))?;
-        for (batch, answers) in &self.log {
-            running.feed(batch, &mut ContextReader::repeating(answers.clone()))?;
-        }
-        Ok(running)
+        self.plugin.call(|running| {
+            let before = running.busy();
+            let result = call(running);
+            self.busy += running.busy() - before;
+            result
+        })
     }
 }

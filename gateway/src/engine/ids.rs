@@ -1,6 +1,7 @@
 //! Ids that are a hash of an event's content and of its ordinal among identical events.
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 use weir_expr::pack;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
@@ -10,12 +11,13 @@ use crate::model::{Event, Map, Origin, Recent, Text, Time, Value, event_id};
 const REMEMBERED_STRAYS: usize = 50_000;
 
 /// Gives ids.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ids {
     /// Identical events have the same time, so in stream order one time's counts are enough.
     time: Time,
     of_time: HashMap<u128, u64>,
     strays: Recent<u128, u64>,
+    #[serde(skip)]
     content: Vec<u8>,
 }
 
@@ -31,6 +33,12 @@ impl Default for Ids {
 }
 
 impl Ids {
+    /// Goes on from a copy that was saved.
+    pub fn restore(&mut self, saved: Self) {
+        (self.time, self.of_time) = (saved.time, saved.of_time);
+        self.strays.restore(saved.strays);
+    }
+
     /// Gives an event its id. It is `in_order` unless it is late or early.
     pub fn assign(&mut self, event: &mut Event, in_order: bool) {
         self.content.clear();
@@ -52,11 +60,15 @@ impl Ids {
             // Clearing costs by the capacity, which one burst must not leave large.
             self.of_time.shrink_to(16);
         }
-        *self.of_time.entry(hash).and_modify(|ordinal| *ordinal += 1).or_insert(0)
+        *self
+            .of_time
+            .entry(hash)
+            .and_modify(|ordinal| *ordinal = ordinal.wrapping_add(1))
+            .or_insert(0)
     }
 
     fn ordinal_of_stray(&mut self, hash: u128) -> u64 {
-        let ordinal = self.strays.get(&hash).map_or(0, |ordinal| ordinal + 1);
+        let ordinal = self.strays.get(&hash).map_or(0, |ordinal| ordinal.wrapping_add(1));
         self.strays.insert(hash, ordinal);
         ordinal
     }

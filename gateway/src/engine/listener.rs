@@ -21,7 +21,7 @@ pub struct Listener {
     keying: Keying,
     values: Vec<Expr>,
     /// Whether any event had a key, once there has been one.
-    any_keyed: Cell<Option<bool>>,
+    pub any_keyed: Cell<Option<bool>>,
 }
 
 #[derive(Debug)]

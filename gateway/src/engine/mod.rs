@@ -16,6 +16,7 @@ mod outline;
 mod reporter;
 mod rule;
 mod rules;
+mod saving;
 mod silences;
 mod slice;
 mod template_scope;
@@ -31,8 +32,9 @@ pub use outline::Outline;
 use rule::Ground;
 pub use rule::Started;
 use rules::Rules;
+pub use saving::{SavedEngine, state_lost};
 use slice::{Flowing, Shared, Slice, Timing};
-pub use window::{Window, is_backlog};
+pub use window::{SavedWindow, Window, is_backlog};
 pub use witness::{Intake, Offer, Watch, Witness};
 
 use crate::config::{Checked, ConfigError, SiteModel};
@@ -137,9 +139,7 @@ impl Engine {
         self.filters.iter_mut().for_each(|filter| filter.succeed(&mut old.filters, ground));
         let named = |rule: rule::Rule| (rule.name().clone(), rule);
         let mut by_name: BTreeMap<_, _> = old.rules.list.into_iter().map(named).collect();
-        let twins = warmed.into_iter().flat_map(|engine| engine.rules.list);
-        let mut twins: BTreeMap<_, _> =
-            twins.filter(|rule| rule.rehearsal.is_some()).map(named).collect();
+        let mut twins = warmed.map(Self::into_twins).unwrap_or_default();
         let afresh = self.rules.list.iter_mut().filter_map(|rule| {
             let name = rule.name().clone();
             rule.reporter.alerts.suppressors.ignorant = true;
@@ -165,6 +165,12 @@ impl Engine {
         self.rules.run(&mut slice, false);
         slice.finish(outputs);
         afresh
+    }
+
+    /// The rules that it has warmed up, by name.
+    fn into_twins(self) -> BTreeMap<Text, rule::Rule> {
+        let twins = self.rules.list.into_iter().filter(|rule| rule.rehearsal.is_some());
+        twins.map(|rule| (rule.name().clone(), rule)).collect()
     }
 
     /// The first time at which there is something to do, though no event comes.

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use weir_expr::{Field, Fields, Schedule, Scope, Site, Template};
 
-use super::alerts::{Alerts, AskedKey, Raising, Same};
+use super::alerts::{Alerts, AskedKey, Raising, Same, SavedAlerts};
 use super::slice::{ContextWrite, Flowing, Shared, Slice};
 use super::template_scope::TemplateScope;
 use crate::config::{Limits, Outputs};
-use crate::model::plugin::{OwnContext, PatternNeeds, Report, ReportKind};
+use crate::model::plugin::{OwnContext, PatternNeeds, Report, ReportKind, saving};
 use crate::model::{
     Event, Key, Map, Notice, Origin, Position, Recent, Reminder, StreamPlace, Text, Time, Value,
     context_type,
@@ -31,9 +32,10 @@ impl Trigger {
 }
 
 /// An output but for its type and id, with the events that its causes name.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Blank {
     pub event: Event,
+    #[serde(with = "saving::causes")]
     pub causes: Arc<[Arc<Event>]>,
 }
 
@@ -48,7 +50,7 @@ impl Blank {
 }
 
 /// A report with its templates filled in.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Filled {
     blank: Blank,
     /// The values of the rule's `data`.
@@ -60,7 +62,7 @@ struct Filled {
     asked: Vec<AskedKey>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct FilledContext {
     name: Text,
     key: Value,
@@ -82,8 +84,17 @@ pub struct Reporter {
     /// An end makes more than the clearing of an alert, and so needs its report.
     ends_in_outputs: bool,
     /// The latest report of each key whose end is still to come.
-    begun: Recent<Key, Box<Filled>>,
+    begun: Recent<Key, Arc<Filled>>,
     /// The moment of the latest report, and how many there were at it.
+    moment: (StreamPlace, u32),
+    floods: Reminder,
+}
+
+/// The state of a [`Reporter`].
+#[derive(Serialize, Deserialize)]
+pub struct SavedReporter {
+    alerts: SavedAlerts,
+    begun: Recent<Key, Arc<Filled>>,
     moment: (StreamPlace, u32),
     floods: Reminder,
 }
@@ -123,6 +134,17 @@ impl Reporter {
         if self.outputs.alert.is_some() && self.outputs.shadow == old.outputs.shadow {
             self.alerts.succeed(&mut old.alerts, same, goes_on);
         }
+    }
+
+    pub fn save(&self) -> SavedReporter {
+        let Self { moment, floods, .. } = *self;
+        SavedReporter { alerts: self.alerts.save(), begun: self.begun.clone(), moment, floods }
+    }
+
+    pub fn restore(&mut self, SavedReporter { alerts, begun, moment, floods }: SavedReporter) {
+        self.alerts.restore(alerts);
+        self.begun.restore(begun);
+        (self.moment, self.floods) = (moment, floods);
     }
 
     /// The keys whose end will make an event or set a context, in order.
@@ -181,8 +203,10 @@ impl Reporter {
             self.alerts.report(raising, self.rank, slice);
         }
         if report.kind == ReportKind::Begin && self.ends_in_outputs {
-            let blank = Blank { causes: [].into(), ..filled.blank };
-            self.begun.insert(report.key, Box::new(Filled { blank, ..filled }));
+            // Each output gets a type of its own, but an event without any cannot be saved.
+            let event = Event { kind: Text::new_static("begun"), ..filled.blank.event };
+            let blank = Blank { event, causes: [].into() };
+            self.begun.insert(report.key, Arc::new(Filled { blank, ..filled }));
         }
     }
 
@@ -195,7 +219,9 @@ impl Reporter {
             if let Some(kind) = &self.outputs.emit_end {
                 self.emit(kind, blank.clone(), &report.key, slice);
             }
-            if let Some(FilledContext { name, key, otherwise: Some(value), .. }) = begun.context {
+            if let Some(FilledContext { name, key, otherwise: Some(value), .. }) =
+                begun.context.clone()
+            {
                 self.set_context(OwnContext { name, key, value }, &blank, slice);
             }
         }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use weir_expr::{Section, Site};
 
 use crate::config::SiteModel;
@@ -12,8 +13,21 @@ use crate::model::{Text, Time};
 const MOST_SILENCES: usize = 1_000;
 
 /// At most one silence for each scope. One that has ended stays until the next is set.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<Silence>", into = "Vec<Silence>")]
 pub struct Silences(BTreeMap<Scope, Silence>);
+
+impl From<Vec<Silence>> for Silences {
+    fn from(list: Vec<Silence>) -> Self {
+        Self(list.into_iter().map(|silence| (silence.scope.clone(), silence)).collect())
+    }
+}
+
+impl From<Silences> for Vec<Silence> {
+    fn from(silences: Silences) -> Self {
+        silences.0.into_values().collect()
+    }
+}
 
 /// There are as many silences as there may be.
 #[derive(Debug)]

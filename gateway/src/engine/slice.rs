@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use weir_expr::{Fields, Scope, Site};
 
 use super::alerts::Turn;
@@ -26,7 +27,7 @@ pub enum Timing {
 }
 
 /// An event at its place in the stream.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Flowing {
     pub event: Arc<Event>,
     pub place: StreamPlace,

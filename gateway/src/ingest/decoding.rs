@@ -8,7 +8,9 @@ use super::memory::Memory;
 use super::view::View;
 use super::{Draft, mapping};
 use crate::config::{Checked, PluginUse, Rights};
-use crate::model::plugin::{Decoded, DecoderStarter, GuardedDecoder, Request, StartError};
+use crate::model::plugin::{
+    Decoded, DecoderStarter, GuardedDecoder, Request, SavedDecoder, StartError,
+};
 use crate::model::{Text, Value};
 
 /// What the topics of every gateway start with. A request there could pass for an alert or a command.
@@ -55,6 +57,15 @@ impl Decoder {
     /// Takes over what its predecessor knew, if that is the same plugin. False if that is lost.
     pub(super) fn succeed(&mut self, old: &mut Self) -> bool {
         self.plugin != old.plugin || self.guarded.succeed(&mut old.guarded)
+    }
+
+    pub(super) fn save(&self) -> SavedDecoder {
+        self.guarded.snapshot()
+    }
+
+    /// False if what it knew is lost.
+    pub(super) fn restore(&mut self, saved: SavedDecoder) -> bool {
+        self.guarded.resume(saved)
     }
 
     /// Adds what it finds in a message. Old news only brings it up to date.

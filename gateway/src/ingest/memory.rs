@@ -2,9 +2,11 @@
 //! cost no more than short ones.
 
 use bytes::Bytes;
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
 use crate::config::Source;
+use crate::model::plugin::saving;
 use crate::model::{Duration, Key, Message, Recent, Text, Time, Value};
 
 /// For how many topics `changed`, and for how many things `distinct`, is sure to know the last.
@@ -15,13 +17,18 @@ const NOTES: usize = 10_000;
 const MAX_NOTE: usize = 1_024;
 
 /// A hash of some parts, in their order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) struct Digest([u8; 16]);
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(super) struct Digest(#[serde(with = "saving::blob")] [u8; 16]);
 
 impl Digest {
     /// The start of all that one entry of `[sources]` remembers.
     pub fn of(source: &Source) -> Self {
         Self::default().and(source.name.as_bytes())
+    }
+
+    /// What tells an event from all but its duplicates.
+    pub fn of_event(source: &Text, id: &Text) -> Self {
+        Self(xxh3_128_with_seed(id.as_bytes(), xxh3_64(source.as_bytes())).to_le_bytes())
     }
 
     pub fn and(self, part: &[u8]) -> Self {
@@ -40,7 +47,7 @@ impl Digest {
 
 /// A retained message that recalled nothing. A broker replays in any order, so what it lacked may
 /// be next.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Premature {
     /// The name and ordinal of its mapping.
     pub mapping: (Text, usize),
@@ -48,7 +55,7 @@ pub(super) struct Premature {
 }
 
 /// The memory of all sources.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Memory {
     last_values: Recent<Digest, Digest>,
     last_events: Recent<Digest, (Digest, Time)>,
@@ -56,6 +63,7 @@ pub(super) struct Memory {
     /// By the name of the note that each lacked.
     premature: Recent<Digest, Premature>,
     /// Those whose note has just come.
+    #[serde(skip)]
     ripe: Vec<Premature>,
 }
 
@@ -68,6 +76,13 @@ impl Memory {
             premature: Recent::new(NOTES),
             ripe: Vec::new(),
         }
+    }
+
+    pub fn restore(&mut self, saved: Self) {
+        self.last_values.restore(saved.last_values);
+        self.last_events.restore(saved.last_events);
+        self.notes.restore(saved.notes);
+        self.premature.restore(saved.premature);
     }
 
     /// For `changed`. A message that lacks the value says nothing about it.

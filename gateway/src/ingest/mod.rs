@@ -14,6 +14,7 @@ mod view;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
 use weir_expr::Field;
 
 pub use decoding::{Asides, Decoder};
@@ -23,9 +24,10 @@ pub use payload::excerpt;
 pub use time::{DateOrder, read_time, read_written};
 use view::View;
 
-use self::memory::Premature;
+use self::memory::{Digest, Premature};
 use crate::config::{Format, SiteModel, Source, Stability};
 use crate::model::command::Command;
+use crate::model::plugin::SavedDecoder;
 use crate::model::topic::Role;
 use crate::model::{Event, MAX_MESSAGE, Message, Recent, Text, Time, Value, topic};
 
@@ -67,7 +69,15 @@ pub struct Ingest {
     readers: Readers,
     memory: memory::Memory,
     /// The arrival of the first event with each source and id, by their hash.
-    seen: Recent<[u8; 16], Time>,
+    seen: Recent<Digest, Time>,
+}
+
+/// All that an ingest knows beside its configuration.
+#[derive(Serialize, Deserialize)]
+pub struct SavedIngest {
+    memory: memory::Memory,
+    seen: Recent<Digest, Time>,
+    decoders: BTreeMap<Text, SavedDecoder>,
 }
 
 impl Ingest {
@@ -84,6 +94,22 @@ impl Ingest {
         decoders
             .filter_map(|(name, new)| (!new.succeed(old.get_mut(name)?)).then(|| name.clone()))
             .collect()
+    }
+
+    /// A copy of what it knows.
+    pub fn save(&self) -> SavedIngest {
+        let decoders = self.readers.decoders.iter().map(|(name, it)| (name.clone(), it.save()));
+        let (memory, seen) = (self.memory.clone(), self.seen.clone());
+        SavedIngest { memory, seen, decoders: decoders.collect() }
+    }
+
+    /// Goes on from such a copy. Returns the sources whose decoders could not.
+    pub fn restore(&mut self, SavedIngest { memory, seen, decoders }: SavedIngest) -> Vec<Text> {
+        self.memory.restore(memory);
+        self.seen.restore(seen);
+        let refuses =
+            |(name, saved)| (!self.readers.decoders.get_mut(&name)?.restore(saved)).then_some(name);
+        decoders.into_iter().filter_map(refuses).collect()
     }
 
     /// The site model in force.
@@ -178,7 +204,7 @@ impl Ingest {
             return false;
         }
         let remember = self.readers.stability.remember;
-        let name = identity(&event.source, &event.id);
+        let name = Digest::of_event(&event.source, &event.id);
         self.seen.age(received, remember);
         let duplicate = self.seen.get(&name).is_some_and(|first| received - *first <= remember);
         if !duplicate {
@@ -186,11 +212,6 @@ impl Ingest {
         }
         duplicate
     }
-}
-
-fn identity(source: &Text, id: &Text) -> [u8; 16] {
-    use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
-    xxh3_128_with_seed(id.as_bytes(), xxh3_64(source.as_bytes())).to_le_bytes()
 }
 
 /// A payload of JSON, CBOR or text as a value, unless it is empty.

@@ -2,7 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Event, Time};
+use serde::{Deserialize, Serialize};
+
+use super::plugin::saving;
+use super::{Event, Text, Time, Value};
 
 /// An event from a device.
 #[derive(Clone, Debug)]
@@ -13,8 +16,42 @@ pub struct Input {
     pub alarm: bool,
 }
 
+impl Input {
+    /// Roughly how much memory it takes.
+    #[inline]
+    pub fn size(&self) -> usize {
+        let Event { id, kind, source, subject, zone, causes, data, .. } = &*self.event;
+        let texts = [id, kind, source].into_iter().chain(subject).chain(zone);
+        size_of::<Event>()
+            + texts.map(size_behind_text).sum::<usize>()
+            + causes.iter().map(|id| size_of::<Text>() + size_behind_text(id)).sum::<usize>()
+            + data.iter().map(size_of_entry).sum::<usize>()
+    }
+}
+
+#[inline]
+fn size_behind_text(text: &Text) -> usize {
+    if text.is_heap_allocated() { text.len() } else { 0 }
+}
+
+#[inline]
+fn size_of_entry((name, value): (&Text, &Value)) -> usize {
+    size_of::<Text>() + size_behind_text(name) + size_of_value(value)
+}
+
+fn size_of_value(value: &Value) -> usize {
+    let behind = match value {
+        Value::Text(text) => size_behind_text(text),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::List(items) => items.iter().map(size_of_value).sum(),
+        Value::Map(map) => map.iter().map(size_of_entry).sum(),
+        _ => 0,
+    };
+    size_of::<Value>() + behind
+}
+
 /// A place in stream order.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct StreamPlace {
     /// The time.
     pub time: Time,
@@ -32,7 +69,8 @@ impl StreamPlace {
 }
 
 /// A part of a batch's bytes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "(u32, u32)", into = "(u32, u32)")]
 pub struct Span {
     /// Its first byte.
     pub start: u32,
@@ -40,8 +78,20 @@ pub struct Span {
     pub len: u32,
 }
 
+impl From<(u32, u32)> for Span {
+    fn from((start, len): (u32, u32)) -> Self {
+        Self { start, len }
+    }
+}
+
+impl From<Span> for (u32, u32) {
+    fn from(Span { start, len }: Span) -> Self {
+        (start, len)
+    }
+}
+
 /// What an entry of a batch is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EntryKind {
     /// An event that met a selector.
     #[default]
@@ -55,7 +105,7 @@ pub enum EntryKind {
 }
 
 /// What the gateway knows of an event.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each is the flag of that name in the WIT")]
 pub struct Marks {
     pub late: bool,
@@ -65,7 +115,7 @@ pub struct Marks {
 }
 
 /// One step of the stream: the WIT's `input`.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each is the field of that name in the WIT")]
 pub struct Entry {
     pub kind: EntryKind,
@@ -79,11 +129,12 @@ pub struct Entry {
 }
 
 /// What a plugin gets in one call.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Batch {
     /// The steps, in stream order.
     pub entries: Vec<Entry>,
     /// What they point into.
+    #[serde(with = "saving::blob")]
     pub bytes: Vec<u8>,
     /// The time to move to afterwards.
     pub through: Time,

@@ -1,5 +1,6 @@
 //! What an operator asks of alerts, on `command/…`.
 
+use serde::{Deserialize, Serialize};
 use weir_expr::unknown;
 
 use super::{Duration, Map, RecordId, Signature, Text, Time, Value};
@@ -33,7 +34,7 @@ pub enum Action {
 }
 
 /// The alerts that meet all that is given. At least one is.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Scope {
     /// Their rule.
     pub rule: Option<Text>,
@@ -44,7 +45,7 @@ pub struct Scope {
 }
 
 /// A time in which some alerts are not announced and do not escalate.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Silence {
     /// Which alerts.
     pub scope: Scope,

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Duration, Event, Key, StreamPlace, Text, Time, Value};
 
@@ -11,14 +12,15 @@ use super::{Duration, Event, Key, StreamPlace, Text, Time, Value};
 ///
 /// Rules run one after another over the same slice of time, so a value keeps each change until
 /// the slice is done, and longer if late events may ask for it.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Contexts {
     by_name: HashMap<Text, Context>,
     /// Every change that is kept, by the time after which it need not be, and its place.
     changes: BTreeMap<(Time, StreamPlace), Vec<(Text, Key)>>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(from = "HashMap<Key, Slot>")]
 struct Context {
     slots: HashMap<Key, Slot>,
     /// How many of them are set.
@@ -27,7 +29,21 @@ struct Context {
     past: Duration,
 }
 
-#[derive(Clone, Debug, Default)]
+/// Only its values are saved. The rest follows from them and from the configuration.
+impl Serialize for Context {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.slots.serialize(out)
+    }
+}
+
+impl From<HashMap<Key, Slot>> for Context {
+    fn from(slots: HashMap<Key, Slot>) -> Self {
+        let kept = slots.values().filter(|slot| slot.set.is_some()).count();
+        Self { slots, kept, past: Duration::ZERO }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Slot {
     settled: Value,
     changes: VecDeque<(StreamPlace, Value)>,
@@ -37,7 +53,7 @@ struct Slot {
 }
 
 /// Who gives a context a value, and on what grounds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Setting {
     /// The rule.
     pub rule: Text,

@@ -2,6 +2,8 @@
 
 mod decoder;
 mod guarded_decoder;
+mod rebuildable;
+pub mod saving;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,7 +11,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use decoder::{Decoded, DecoderStarter, Decoding, Request};
-pub use guarded_decoder::GuardedDecoder;
+pub use guarded_decoder::{GuardedDecoder, SavedDecoder};
+pub use rebuildable::{Past, Rebuildable, Repeatable};
 
 use super::{Batch, ContextReader, Duration, Event, Key, Map, Text, Time, Value};
 
@@ -156,7 +159,7 @@ pub struct Progress {
 }
 
 /// Whether a report has an end, or is one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ReportKind {
     /// It has none.
     Moment,
@@ -167,16 +170,17 @@ pub enum ReportKind {
 }
 
 /// An event as templates read it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Binding {
     /// The event.
+    #[serde(with = "saving::cause")]
     pub event: Arc<Event>,
     /// The time that it is read with.
     pub time: Time,
 }
 
 /// An event of a plugin's own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OwnEvent {
     /// Its type.
     pub kind: Text,
@@ -187,7 +191,7 @@ pub struct OwnEvent {
 }
 
 /// A value that a plugin gives a context.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OwnContext {
     /// The context.
     pub name: Text,
@@ -198,13 +202,14 @@ pub struct OwnContext {
 }
 
 /// Something that a rule found.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each is the field of that name in the WIT")]
 pub struct Report {
     pub kind: ReportKind,
     pub time: Time,
     pub key: Key,
     pub input: Option<usize>,
+    #[serde(with = "saving::causes")]
     pub causes: Arc<[Arc<Event>]>,
     pub causes_omitted: u64,
     pub current: Option<Binding>,

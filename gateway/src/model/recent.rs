@@ -4,15 +4,18 @@ use std::borrow::Borrow;
 use std::hash::Hash;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Duration, Time};
 
 /// Holds two generations of entries, and drops the older whole. What it has forgotten depends only
 /// on the calls made, so the same journal always gives the same answers.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(bound(deserialize = "K: Hash + Eq + Deserialize<'de>, V: Deserialize<'de>"))]
 pub struct Recent<K, V> {
     young: HashMap<K, V>,
     old: HashMap<K, V>,
+    #[serde(skip)]
     generation: usize,
     born: Time,
 }
@@ -21,6 +24,11 @@ impl<K: Hash + Eq, V> Recent<K, V> {
     /// A map that keeps at least the last `generation` entries, and at most twice as many.
     pub fn new(generation: usize) -> Self {
         Self { young: HashMap::default(), old: HashMap::default(), generation, born: Time::MIN }
+    }
+
+    /// Takes the entries of one that was saved, and keeps its own limit.
+    pub fn restore(&mut self, saved: Self) {
+        *self = Self { generation: self.generation, ..saved };
     }
 
     /// The latest value for a key.

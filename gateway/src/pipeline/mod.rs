@@ -4,6 +4,7 @@
 
 mod probe;
 mod program;
+mod saving;
 mod sources;
 mod warming;
 
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use probe::Recalled;
 pub use program::{Components, Program};
+pub use saving::{Saved, Unreadable};
 pub use sources::SourceReport;
 use sources::Sources;
 pub use warming::{Predecessor, Warming};
@@ -190,7 +192,21 @@ impl Pipeline {
             self.engine.take_early(&mut input, &mut self.outputs);
         }
         self.window.hold(input);
+        if self.window.is_overfull() {
+            self.make_room();
+        }
         Ok(())
+    }
+
+    /// What is stable goes first, so it makes no difference when the last drain was.
+    #[cold]
+    fn make_room(&mut self) {
+        self.catch_up();
+        if self.window.is_overfull() {
+            let (through, notice) = self.window.overflow(SLICE, &mut self.released);
+            self.outputs.extend(notice.map(Output::Notice));
+            self.engine.advance(&mut self.released, through, &mut self.outputs);
+        }
     }
 
     fn reject(&mut self, topic: &Text, payload: &[u8], reason: String, count: u64) {

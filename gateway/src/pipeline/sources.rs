@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::engine::is_backlog;
+use crate::model::plugin::saving;
 use crate::model::{Duration, Event, Notice, Recent, Reminder, Text, Time};
 
 /// How many sources are sure to be remembered.
@@ -34,12 +35,14 @@ pub struct SourceReport {
 }
 
 /// The sources that were heard most lately.
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Sources(Recent<Text, Box<Source>>);
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Source {
+    #[serde(deserialize_with = "saving::count")]
     events: u64,
+    #[serde(deserialize_with = "saving::count")]
     late: u64,
     last_seen: Time,
     /// A ring.
@@ -56,6 +59,10 @@ struct Source {
 impl Sources {
     pub fn new() -> Self {
         Self(Recent::new(REMEMBERED))
+    }
+
+    pub fn restore(&mut self, saved: Self) {
+        self.0.restore(saved.0);
     }
 
     /// Counts an event, and returns what is to be told of its source.

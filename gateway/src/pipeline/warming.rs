@@ -1,5 +1,6 @@
 //! Warms changed rules up: a second pipeline runs them over stored records, and says nothing.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use weir_expr::{Fields, pack};
@@ -46,10 +47,29 @@ impl Program {
     pub fn warm_up(
         &self,
         old: &Predecessor,
-        past: std::ops::Range<Time>,
+        past: Range<Time>,
+        contexts: impl FnMut(&Text) -> Vec<Arc<Event>>,
+    ) -> Option<WarmUp> {
+        self.plan(self.outline.changed_since(&old.outline, old.is_rolled_back), old, past, contexts)
+    }
+
+    /// The same for rules of its own that have lost their state.
+    pub fn warm_up_of(
+        &self,
+        rules: Vec<Text>,
+        past: Range<Time>,
+        contexts: impl FnMut(&Text) -> Vec<Arc<Event>>,
+    ) -> Option<WarmUp> {
+        self.plan(rules, &self.as_predecessor(), past, contexts)
+    }
+
+    fn plan(
+        &self,
+        rules: Vec<Text>,
+        old: &Predecessor,
+        past: Range<Time>,
         mut contexts: impl FnMut(&Text) -> Vec<Arc<Event>>,
     ) -> Option<WarmUp> {
-        let rules = self.outline.changed_since(&old.outline, old.is_rolled_back);
         if rules.is_empty() || self.warm_up == Duration::ZERO {
             return None;
         }
@@ -79,6 +99,15 @@ impl Program {
         // Under the longest wait it is never ahead of the pipeline whose place it is to take.
         config.stability.fix(warm_up.window);
         config
+    }
+}
+
+impl Pipeline {
+    /// Gives the rules of a warm-up, which has had every record so far, its state. What they had
+    /// begun and it has not comes to an end, and what it has begun is taken up.
+    pub fn rewarm(&mut self, warming: Warming) {
+        self.catch_up();
+        self.engine.rewarm(warming.finish(&self.window));
     }
 }
 

@@ -32,7 +32,7 @@ impl Decoder {
     ) -> Result<Self, StartError> {
         let mut instance = Instance::new(pre.engine(), setup);
         let plugin = instance.call(|store| pre.instantiate(store))?;
-        let decoder = instance.call(|store| {
+        let decoder = instance.attempt(saved.is_some(), |store| {
             plugin.weir_plugin_decoder().decoder().call_start(store, &wit::setup(setup, saved))
         })??;
         Ok(Self { instance, plugin, decoder })

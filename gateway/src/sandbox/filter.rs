@@ -25,7 +25,7 @@ impl Filter {
     ) -> Result<Self, StartError> {
         let mut instance = Instance::new(pre.engine(), setup);
         let plugin = instance.call(|store| pre.instantiate(store))?;
-        let filter = instance.call(|store| {
+        let filter = instance.attempt(saved.is_some(), |store| {
             plugin.weir_plugin_filter().filter().call_start(store, &wit::setup(setup, saved))
         })??;
         Ok(Self { instance, plugin, filter })

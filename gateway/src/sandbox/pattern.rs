@@ -48,8 +48,9 @@ impl Rule {
             let inspect = exports.inspect.as_ref().and_then(|it| it.load(&mut *store, &made).ok());
             Ok((exports.pattern.load(store, &made)?, inspect))
         })?;
-        let rule =
-            instance.call(|store| plugin.rule().call_start(store, &wit::setup(setup, saved)))??;
+        let rule = instance.attempt(saved.is_some(), |store| {
+            plugin.rule().call_start(store, &wit::setup(setup, saved))
+        })??;
         Ok(Self { instance, plugin, inspect, rule })
     }
 }

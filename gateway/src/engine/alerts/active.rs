@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::AskedKey;
 use super::policy::Policy;
 use super::suppressors::Root;
@@ -20,7 +22,7 @@ pub struct Raising<'a> {
     pub asked: &'a [AskedKey],
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Active {
     pub alert: Alert,
     /// The fields and data of its first report, and until it is announced the causes too.

@@ -101,7 +101,7 @@ impl Alerts {
             return;
         };
         active.alert.severity = escalation.severity.unwrap_or(active.alert.severity);
-        active.alert.handling.escalations += 1;
+        active.alert.handling.escalations = active.alert.handling.escalations.saturating_add(1);
         active.announce("alert.escalated", time, None, None, rank, slice);
         active.told = match escalation.repeat {
             // However late a report is, one escalation stands for all that are overdue.

@@ -11,13 +11,15 @@ use std::sync::Arc;
 use active::Active;
 pub use active::Raising;
 use policy::{DEFAULT_EXPIRE, Policy};
-use suppressors::Suppressors;
+use serde::{Deserialize, Serialize};
 pub use suppressors::Turn;
+use suppressors::{SavedSuppressors, Suppressors};
 use table::Table;
 
 use super::slice::{Slice, Timing};
 use crate::config::Outputs;
 use crate::model::plugin::ReportKind;
+use crate::model::plugin::saving::{self, CopyOnWrite};
 use crate::model::{Alert, Event, Key, Notice, Reminder, Signature, Text, Time};
 
 /// A rule's active alerts.
@@ -28,6 +30,16 @@ pub struct Alerts {
     pub suppressors: Suppressors,
     table: Table,
     limit: usize,
+    reports: u64,
+    evictions: Reminder,
+}
+
+/// The state of a rule's [`Alerts`].
+#[derive(Serialize, Deserialize)]
+pub struct SavedAlerts {
+    active: Vec<CopyOnWrite<Active>>,
+    suppressors: SavedSuppressors,
+    #[serde(deserialize_with = "saving::count")]
     reports: u64,
     evictions: Reminder,
 }
@@ -52,6 +64,26 @@ impl Alerts {
             limit,
             ..Self::default()
         }
+    }
+
+    pub fn save(&self) -> SavedAlerts {
+        let (active, suppressors) = (self.table.share(), self.suppressors.save());
+        SavedAlerts { active, suppressors, reports: self.reports, evictions: self.evictions }
+    }
+
+    pub fn restore(&mut self, saved: SavedAlerts) {
+        (self.reports, self.evictions) = (saved.reports, saved.evictions);
+        self.suppressors.restore(saved.suppressors);
+        for active in saved.active {
+            self.table.take(&active.alert.key);
+            self.table.enrol(&active.alert);
+            self.table.put(active);
+        }
+    }
+
+    /// The keys whose alerts wait for the end of a report.
+    pub fn open(&self) -> Vec<Key> {
+        self.table.keys(|active| active.open)
     }
 
     pub fn active(&self) -> impl Iterator<Item = (&Alert, Event)> {
@@ -110,12 +142,12 @@ impl Alerts {
         let time = blank.event.time;
         self.reports += 1;
         let mut active = self.table.take(key).unwrap_or_else(|| self.raise(raising, slice));
-        active.alert.count += 1;
+        active.alert.count = active.alert.count.saturating_add(1);
         active.latest = (active.latest.0.max(time), self.reports);
         active.over = false;
         let evidence =
             blank.causes.last().map_or((time, None), |cause| (cause.time, cause.rule().cloned()));
-        active.evidence = evidence.max(active.evidence);
+        active.evidence = evidence.max(active.evidence.clone());
         match kind {
             ReportKind::Begin => active.open = true,
             _ => active.latest_moment = active.latest_moment.max(Some(time)),
@@ -134,9 +166,10 @@ impl Alerts {
         }
     }
 
-    fn raise(&mut self, raising: Raising, slice: &mut Slice) -> Box<Active> {
+    fn raise(&mut self, raising: Raising, slice: &mut Slice) -> CopyOnWrite<Active> {
         let time = raising.blank.event.time;
-        let mut active = Box::new(Active::new(raising, &self.table.policy, self.reports, slice));
+        let mut active =
+            CopyOnWrite::from(Active::new(raising, &self.table.policy, self.reports, slice));
         while self.hear(time, slice) {}
         if self.suppress(&mut active, time, slice) {
             active.first.causes = raising.blank.causes.clone();
@@ -222,7 +255,7 @@ impl Alerts {
 
     fn clear_unless_latched(
         &mut self,
-        mut active: Box<Active>,
+        mut active: CopyOnWrite<Active>,
         time: Time,
         cause: Option<&Arc<Event>>,
         rank: u32,
@@ -238,7 +271,7 @@ impl Alerts {
 
     fn clear(
         &mut self,
-        mut active: Box<Active>,
+        mut active: CopyOnWrite<Active>,
         time: Time,
         cause: Option<&Arc<Event>>,
         rank: u32,

@@ -6,10 +6,12 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
 
 use super::active::Active;
 use crate::config::{SiteModel, Unless};
 use crate::engine::silences::outwards;
+use crate::model::plugin::saving;
 use crate::model::{Alert, Key, Text, Time};
 
 /// An alert that may suppress others has been raised or has cleared.
@@ -34,13 +36,13 @@ impl Turn {
 }
 
 /// The alerts of a rule that are in one zone, or that have one key: a root cause.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Root {
     pub rule: Text,
     reach: Reach,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 enum Reach {
     Zone(Option<Text>),
     Key(Key),
@@ -56,6 +58,15 @@ pub struct Suppressors {
     counts: HashMap<Root, usize>,
     /// By time and then in the order of their coming, with whether they are raisings.
     unheard: BTreeMap<(Time, u64), (Root, bool)>,
+    turns: u64,
+}
+
+/// The state of [`Suppressors`].
+#[derive(Serialize, Deserialize)]
+pub struct SavedSuppressors {
+    counts: HashMap<Root, usize>,
+    unheard: BTreeMap<(Time, u64), (Root, bool)>,
+    #[serde(deserialize_with = "saving::count")]
     turns: u64,
 }
 
@@ -82,6 +93,15 @@ impl Suppressors {
         same
     }
 
+    pub fn save(&self) -> SavedSuppressors {
+        let (counts, unheard) = (self.counts.clone(), self.unheard.clone());
+        SavedSuppressors { counts, unheard, turns: self.turns }
+    }
+
+    pub fn restore(&mut self, SavedSuppressors { counts, unheard, turns }: SavedSuppressors) {
+        (self.counts, self.unheard, self.turns) = (counts, unheard, turns);
+    }
+
     pub fn note(&mut self, turn: &Turn) {
         for (rule, by_key) in self.rules.iter().filter(|(rule, _)| *rule == turn.rule) {
             let reach =
@@ -101,7 +121,7 @@ impl Suppressors {
     pub fn hear(&mut self) -> Option<Root> {
         let (_, (root, raised)) = self.unheard.pop_first()?;
         let count = self.counts.entry(root.clone()).or_default();
-        *count = if raised { *count + 1 } else { count.saturating_sub(1) };
+        *count = if raised { count.saturating_add(1) } else { count.saturating_sub(1) };
         (*count == 0).then(|| self.counts.remove(&root)).map(|_| root)
     }
 

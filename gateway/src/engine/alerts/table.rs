@@ -7,13 +7,14 @@ use foldhash::HashMap;
 use super::active::Active;
 use super::policy::{Deadline, Policy};
 use super::suppressors::Root;
+use crate::model::plugin::saving::CopyOnWrite;
 use crate::model::{Alert, Key, Text, Time};
 
 /// An alert is taken out to be changed and then put back, which keeps every index true.
 #[derive(Debug, Default)]
 pub struct Table {
     pub policy: Policy,
-    active: HashMap<Key, Box<Active>>,
+    active: HashMap<Key, CopyOnWrite<Active>>,
     by_id: HashMap<Text, Key>,
     /// In the order of their latest reports.
     by_age: BTreeMap<u64, Key>,
@@ -34,6 +35,11 @@ impl Table {
     /// In the order of their latest reports.
     pub fn iter(&self) -> impl Iterator<Item = &Active> {
         self.by_age.values().filter_map(|key| self.active.get(key)).map(|active| &**active)
+    }
+
+    /// Each, in no order, and shared with the table until it changes.
+    pub fn share(&self) -> Vec<CopyOnWrite<Active>> {
+        self.active.values().cloned().collect()
     }
 
     pub fn keys(&self, wanted: impl Fn(&Active) -> bool) -> Vec<Key> {
@@ -58,7 +64,7 @@ impl Table {
         self.deadlines.first_key_value().map(|((time, ..), _)| *time)
     }
 
-    pub fn put(&mut self, active: Box<Active>) {
+    pub fn put(&mut self, active: CopyOnWrite<Active>) {
         let key = active.alert.key.clone();
         self.deadlines.extend(self.policy.deadlines(&active).map(|due| (due, key.clone())));
         self.by_age.insert(active.latest.1, key.clone());
@@ -68,7 +74,7 @@ impl Table {
         self.active.insert(key, active);
     }
 
-    pub fn take(&mut self, key: &Key) -> Option<Box<Active>> {
+    pub fn take(&mut self, key: &Key) -> Option<CopyOnWrite<Active>> {
         let active = self.active.remove(key)?;
         for deadline in self.policy.deadlines(&active) {
             self.deadlines.remove(&deadline);
@@ -90,12 +96,12 @@ impl Table {
         }
     }
 
-    pub fn take_oldest(&mut self) -> Option<Box<Active>> {
+    pub fn take_oldest(&mut self) -> Option<CopyOnWrite<Active>> {
         self.by_age.pop_first().and_then(|(_, key)| self.take(&key))
     }
 
     /// Takes the alert with the first deadline, if that is no later than `through`.
-    pub fn take_due(&mut self, through: Time) -> Option<(Deadline, Box<Active>)> {
+    pub fn take_due(&mut self, through: Time) -> Option<(Deadline, CopyOnWrite<Active>)> {
         let first = self.deadlines.first_entry().filter(|first| first.key().0 <= through)?;
         let (deadline, key) = first.remove_entry();
         Some((deadline, self.take(&key)?))

@@ -1,10 +1,12 @@
 //! One running rule: the events that reach it, its plugin, and what its reports become.
 
+mod saving;
 mod start;
 mod succession;
 
 use std::sync::Arc;
 
+pub use saving::SavedRule;
 pub use start::{Definition, Started};
 pub use succession::Ground;
 use succession::{Handover, Rehearsal};
@@ -14,7 +16,7 @@ use super::caller::{Caller, Harvest};
 use super::listener::{Listener, meets};
 use super::reporter::{Reporter, Trigger};
 use super::slice::{Flowing, Shared, Slice};
-use crate::model::plugin::{Binding, Report, ReportKind};
+use crate::model::plugin::{Binding, DefaultKey, Report, ReportKind};
 use crate::model::{
     Batch, Digest, Duration, Entry, EntryKind, Notice, Reminder, StreamPlace, Text, Time,
 };
@@ -42,6 +44,9 @@ pub struct Rule {
     definition: Definition,
     /// The component of its plugin.
     component: Digest,
+    /// What its plugin keys by unless told, and whether its reports end. A plugin that differs in
+    /// these can make no sense of its state.
+    nature: (DefaultKey, bool),
     /// What it has reported, if it is being warmed up.
     pub(super) rehearsal: Option<Box<Rehearsal>>,
     handover: Option<Box<Handover>>,

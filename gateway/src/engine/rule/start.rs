@@ -96,6 +96,7 @@ impl Started {
             watches: watched.map(context_type).collect(),
             definition,
             component,
+            nature: (needs.key, needs.ends),
             rehearsal: None,
             handover: None,
             evictions: Reminder::default(),

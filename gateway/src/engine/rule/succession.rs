@@ -1,7 +1,9 @@
 //! How a rule takes the place of the one that had its name before a change of configuration.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use crate::engine::alerts::Same;
@@ -29,7 +31,7 @@ pub struct Rehearsal {
 }
 
 /// What a changed rule has to say before anything else, so that its outputs agree with its state.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Handover {
     pub at: Time,
     /// The keys that the old rule had begun, and the new one has not.
@@ -65,7 +67,8 @@ impl Rule {
         let same_state = self.definition == old.definition
             && match (&mut self.caller, &mut old.caller) {
                 (Some(new), Some(theirs)) => {
-                    new.succeed(theirs, ground.setup && self.component == old.component)
+                    self.nature == old.nature
+                        && new.succeed(theirs, self.component == old.component, ground.setup, now)
                 }
                 (new, old) => new.is_none() && old.is_none(),
             };
@@ -98,6 +101,15 @@ impl Rule {
     pub(in crate::engine) fn come_back(&mut self, twin: Self, now: Time) {
         let standing = self.take_state(twin).unwrap_or_default().standing.into_values().collect();
         self.handover = Some(Box::new(Handover { at: now, standing, ..Handover::default() }));
+    }
+
+    /// Takes the state of its twin that was warmed up, in place of one that was lost.
+    pub(in crate::engine) fn rewarm(&mut self, twin: Self, now: Time) {
+        let Some(Rehearsal { standing, .. }) = self.take_state(twin) else { return };
+        let open = self.reporter.begun().into_iter().chain(self.reporter.alerts.open());
+        let ended: BTreeSet<_> = open.filter(|key| !standing.contains_key(key)).collect();
+        let (ended, standing) = (ended.into_iter().collect(), standing.into_values().collect());
+        self.handover = Some(Box::new(Handover { at: now, ended, standing, overdue: Vec::new() }));
     }
 
     /// Takes a twin's plugin, unless that has been switched off.

@@ -1,10 +1,10 @@
 //! The `guaranteed` mode: how far all the sources that it waits for have got.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use crate::model::{Event, Text, Time};
+use crate::model::{Text, Time};
 
 #[derive(Debug, Default)]
 pub struct Guaranteed {
@@ -28,13 +28,17 @@ impl Guaranteed {
         self.in_order.first().map_or(Time::MIN, |(time, _)| *time)
     }
 
-    pub fn learn(&mut self, event: &Event) {
-        if let Some(greatest) = self.greatest.get_mut(&event.source)
-            && *greatest < event.time
+    pub fn save(&self) -> BTreeMap<Text, Time> {
+        self.greatest.iter().map(|(source, time)| (source.clone(), *time)).collect()
+    }
+
+    pub fn learn(&mut self, source: &Text, time: Time) {
+        if let Some(greatest) = self.greatest.get_mut(source)
+            && *greatest < time
         {
-            self.in_order.remove(&(*greatest, event.source.clone()));
-            self.in_order.insert((event.time, event.source.clone()));
-            *greatest = event.time;
+            self.in_order.remove(&(*greatest, source.clone()));
+            self.in_order.insert((time, source.clone()));
+            *greatest = time;
         }
     }
 }

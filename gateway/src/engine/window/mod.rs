@@ -6,15 +6,21 @@
 mod adaptive;
 mod guaranteed;
 mod queue;
+mod saving;
 
 use std::collections::VecDeque;
 
 use adaptive::Adaptive;
 use guaranteed::Guaranteed;
 use queue::{Held, Queue};
+pub use saving::SavedWindow;
 
 use crate::config::{Stability, StabilityMode};
-use crate::model::{Duration, Event, Input, Time};
+use crate::model::{Duration, Event, Input, Notice, Reminder, Time};
+
+/// The most that is held, as when the clock stands still during a long backlog.
+const MOST_EVENTS: usize = 300_000;
+const MOST_BYTES: usize = 192 << 20;
 
 /// The clock, the watermark behind it, and the events between the two.
 #[derive(Debug)]
@@ -30,6 +36,7 @@ pub struct Window {
     /// The sum, in seconds, of the times from an event until it was stable.
     waited: f64,
     released: u64,
+    overflows: Reminder,
 }
 
 #[derive(Debug)]
@@ -52,6 +59,7 @@ impl Window {
             ready: VecDeque::new(),
             waited: 0.0,
             released: 0,
+            overflows: Reminder::default(),
         };
         window.configure(stability);
         window
@@ -225,7 +233,7 @@ impl Window {
         match &mut self.mode {
             Mode::Fixed | Mode::BestEffort => {}
             Mode::Adaptive(adaptive) => adaptive.learn(event, now, late),
-            Mode::Guaranteed(guaranteed) => guaranteed.learn(event),
+            Mode::Guaranteed(guaranteed) => guaranteed.learn(&event.source, event.time),
         }
     }
 
@@ -255,6 +263,32 @@ impl Window {
         self.released += uncounted;
         self.waited += uncounted as f64 * self.longest_wait.secs();
         through
+    }
+
+    /// Whether it holds more than it may. That counts only once all that is stable has been released.
+    #[inline]
+    pub fn is_overfull(&self) -> bool {
+        self.held.exceeds(MOST_EVENTS, MOST_BYTES)
+    }
+
+    /// Gives up the oldest events before they are stable: `count` of them, or more to be within its
+    /// limits. The watermark moves to the last and not past it, so more of that time are not late.
+    /// Returns the time up to which none is left, and what is to be told.
+    pub fn overflow(&mut self, count: usize, inputs: &mut Vec<Input>) -> (Time, Option<Notice>) {
+        // A sixteenth of the bytes makes room enough, however few events have them.
+        let is_tight = |held: &Queue| held.exceeds(MOST_EVENTS / 16 * 15, MOST_BYTES / 16 * 15);
+        while (self.is_overfull() || (inputs.len() < count && is_tight(&self.held)))
+            && let Some(held) = self.held.pop(Time::MAX)
+        {
+            self.waited += self.clock.map_or(0.0, |now| (now - held.time).secs().max(0.0));
+            self.released += 1;
+            self.watermark = self.watermark.max(held.time);
+            inputs.push(held.input);
+        }
+        let loss = "the window is full, so its oldest events go on early, and any that they \
+                    overtake are late";
+        let notice = Notice::Limit { name: "stability".into(), loss };
+        (self.stable(), self.overflows.is_due(self.watermark).then_some(notice))
     }
 
     /// Whether a release that got as far as `through` has left nothing that is stable.

@@ -11,6 +11,7 @@ pub struct Queue {
     in_order: VecDeque<Held>,
     overtaken: BinaryHeap<Reverse<Held>>,
     arrivals: u64,
+    bytes: usize,
 }
 
 #[derive(Debug)]
@@ -18,13 +19,16 @@ pub struct Held {
     pub time: Time,
     pub arrival: u64,
     pub input: Input,
+    size: usize,
 }
 
 impl Queue {
     #[inline]
     pub fn push(&mut self, input: Input) {
         self.arrivals += 1;
-        let held = Held { time: input.event.time, arrival: self.arrivals, input };
+        let size = input.size();
+        self.bytes += size;
+        let held = Held { time: input.event.time, arrival: self.arrivals, input, size };
         if self.in_order.back().is_none_or(|last| *last < held) {
             self.in_order.push_back(held);
         } else {
@@ -35,12 +39,25 @@ impl Queue {
     /// Takes out the first event, unless it is after `through`.
     #[inline]
     pub fn pop(&mut self, through: Time) -> Option<Held> {
-        match self.overtaken.peek() {
+        let held = match self.overtaken.peek() {
             Some(Reverse(first)) if self.in_order.front().is_none_or(|front| first < front) => {
                 (first.time <= through).then(|| self.overtaken.pop())?.map(|Reverse(held)| held)
             }
             _ => (self.in_order.front()?.time <= through).then(|| self.in_order.pop_front())?,
-        }
+        }?;
+        self.bytes -= held.size;
+        Some(held)
+    }
+
+    /// Whether it has more events than this, or takes more bytes.
+    #[inline]
+    pub fn exceeds(&self, events: usize, bytes: usize) -> bool {
+        self.in_order.len() + self.overtaken.len() > events || self.bytes > bytes
+    }
+
+    /// Every event, in no order.
+    pub fn iter(&self) -> impl Iterator<Item = &Held> {
+        self.in_order.iter().chain(self.overtaken.iter().map(|Reverse(held)| held))
     }
 
     /// The time of the first event.

@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::f64::consts::LN_2;
 
+use serde::{Deserialize, Serialize};
+
 use super::scaled;
 use crate::model::{Duration, Time};
 
 /// The longest of some delays, fading.
 #[derive(Debug)]
 pub struct Peak {
-    micros: f64,
+    pub micros: f64,
     /// In how many rounds it halves.
     half_life: f64,
 }
@@ -46,6 +48,14 @@ pub struct Tracker {
     raised: Time,
 }
 
+/// The state of a [`Tracker`].
+#[derive(Serialize, Deserialize)]
+pub struct SavedTracker {
+    lag: f64,
+    credit: f64,
+    raised: Time,
+}
+
 impl Default for Tracker {
     fn default() -> Self {
         let lag = Peak::new(Duration::ZERO, 4.0);
@@ -56,6 +66,14 @@ impl Default for Tracker {
 impl Tracker {
     /// Neither a long calm nor one bad hour is to count for ever.
     const MOST_CREDIT: f64 = 16.0;
+
+    pub fn save(&self) -> SavedTracker {
+        SavedTracker { lag: self.lag.micros, credit: self.credit, raised: self.raised }
+    }
+
+    pub fn restore(&mut self, SavedTracker { lag, credit, raised }: SavedTracker) {
+        (self.lag.micros, self.credit, self.raised) = (lag, credit, raised);
+    }
 
     pub fn lag(&self) -> Duration {
         self.lag.level()
@@ -84,7 +102,7 @@ impl Tracker {
 /// A delay for each of some streams, which lapses unless it is renewed.
 #[derive(Debug)]
 pub struct Claims {
-    until: BTreeMap<(Duration, u64), Time>,
+    pub until: BTreeMap<(Duration, u64), Time>,
     most: usize,
 }
 

@@ -6,11 +6,14 @@
 
 mod estimates;
 mod pace;
+mod saving;
 
 use std::collections::BTreeSet;
 
 use estimates::{Claims, Peak, Tracker};
 use pace::Pace;
+pub use saving::SavedAdaptive;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::is_backlog;
@@ -58,7 +61,7 @@ pub struct Adaptive {
     of_irregular: Claims,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Stream {
     pace: Pace,
     expected: Option<Time>,

@@ -1,5 +1,7 @@
 //! Whether events come at a steady pace, and if so when the next is to happen.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Duration, Time};
 
 /// How many gaps in a row must keep the beat. Random ones seldom do so, and then with much jitter.
@@ -9,15 +11,22 @@ const PROOF: i64 = 3;
 const MEMORY: i64 = 16;
 
 /// The rhythm of a series of event times. Lengths are in microseconds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Pace {
     last: Time,
+    #[serde(deserialize_with = "not_negative")]
     period: i64,
     /// The mean distance of a gap from the period.
+    #[serde(deserialize_with = "not_negative")]
     jitter: i64,
+    #[serde(deserialize_with = "not_negative")]
     beats: i64,
     /// The last gap missed the beat. One is forgiven, since a message may be lost.
     stumbled: bool,
+}
+
+fn not_negative<'de, D: serde::Deserializer<'de>>(input: D) -> Result<i64, D::Error> {
+    i64::deserialize(input).map(|number| number.max(0))
 }
 
 impl Pace {
@@ -47,7 +56,7 @@ impl Pace {
         }
         if self.is_next(time) {
             let error = gap - self.period;
-            self.beats = (self.beats + 1).min(MEMORY);
+            self.beats = self.beats.min(MEMORY - 1) + 1;
             self.period += error / (self.beats + 1);
             self.jitter += (error.abs() - self.jitter) / self.beats;
             self.stumbled = false;
@@ -65,7 +74,9 @@ impl Pace {
     /// which costs next to nothing beside that, for a timer that has been too exact to show its tail.
     pub fn lead(&self, delay: Duration) -> Option<Duration> {
         (self.beats >= PROOF && self.jitter < self.period / 8).then(|| {
-            Duration::from_micros((8 * self.jitter + delay.micros() / 32).min(self.period / 2))
+            Duration::from_micros(
+                (8 * self.jitter).saturating_add(delay.micros() / 32).min(self.period / 2),
+            )
         })
     }
 }
