@@ -3,7 +3,7 @@
 //! A connection carries one request, up to the end of the client's half, and one reply.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, BufReader, BufWriter, ErrorKind, Read, Write};
 use std::net::Shutdown;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
@@ -21,6 +21,7 @@ use tokio::time::timeout;
 use super::answers::Verdict;
 use super::snapshot::Snapshot;
 use crate::model::MAX_COMPONENT;
+use crate::store::copy::{self, Frozen};
 use crate::store::{self, Answer, Folder, Queries, Query, codec, ledger};
 
 const SOCKET: &str = "control.sock";
@@ -49,6 +50,8 @@ enum Request {
     Change(ledger::Request),
     /// Answered with a [`Snapshot`].
     Status,
+    /// Answered with the rows of the history, as [`copy::send`] writes them.
+    Copy,
 }
 
 /// What a running gateway does for commands, beyond reading its history.
@@ -127,6 +130,10 @@ async fn converse(
             let answer = tokio::task::spawn_blocking(move || queries.ask(&query)).await?;
             codec::encode(&answer.map_err(|error| error.to_string()))?
         }
+        Ok(Request::Copy) => {
+            let _ = timeout(COMMIT_PATIENCE, host.commit()).await;
+            return send_history(stream.into_std()?, queries).await;
+        }
         Ok(Request::Status) => {
             codec::encode(&host.snapshot().await.ok_or("the gateway is stopping"))?
         }
@@ -138,6 +145,24 @@ async fn converse(
         )))?,
     };
     Ok(timeout(PATIENCE, stream.write_all(&reply)).await??)
+}
+
+async fn send_history(stream: UnixStream, queries: Queries) -> anyhow::Result<()> {
+    /// Ends the copy when its future is dropped, or a gateway that stops would wait for it.
+    struct HangUp(UnixStream);
+
+    impl Drop for HangUp {
+        fn drop(&mut self) {
+            let _ = self.0.shutdown(Shutdown::Both);
+        }
+    }
+
+    stream.set_nonblocking(false)?;
+    // While the copy lasts the history reuses no room, so a command that hangs must not hold it.
+    stream.set_write_timeout(Some(PATIENCE))?;
+    let _hang_up = HangUp(stream.try_clone()?);
+    let mut out = BufWriter::with_capacity(64 << 10, stream);
+    Ok(tokio::task::spawn_blocking(move || copy::send(&queries, &mut out)).await??)
 }
 
 /// Leaves the last snapshot of a gateway that stops.
@@ -178,19 +203,17 @@ impl Client {
     pub fn ask(&mut self, query: Query) -> anyhow::Result<Answer> {
         let request = Request::Ask { query: query.clone(), commit_first: !self.has_asked };
         self.has_asked = true;
-        let started = Instant::now();
-        loop {
-            if let Some(reply) = self.ask_running(&request, Some(PATIENCE))? {
-                return Ok(reply);
-            }
-            match store::ask_stopped(&self.folder, &query) {
-                // A gateway is starting or stopping, or another command is repairing the file.
-                Err(error) if error.is_busy() && started.elapsed() < PATIENCE => {
-                    std::thread::sleep(PAUSE);
-                }
-                answer => return Ok(answer?),
-            }
-        }
+        running_or_stopped(
+            || self.ask_running(&request, Some(PATIENCE)),
+            || store::ask_stopped(&self.folder, &query),
+        )
+    }
+
+    /// The history with all that was published so far, to be copied.
+    pub fn freeze_history(&self) -> anyhow::Result<Frozen> {
+        let request = codec::encode(&Request::Copy)?;
+        let begin = || Frozen::sent(BufReader::new(self.send(&request, Some(PATIENCE))?));
+        running_or_stopped(|| self.if_running(begin()), || Frozen::stopped(&self.folder))
     }
 
     /// How the gateway is doing, or how it was at its last clean stop, if it has had one.
@@ -221,37 +244,61 @@ impl Client {
         request: &Request,
         patience: Option<Duration>,
     ) -> anyhow::Result<Option<T>> {
-        use ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotConnected, NotFound};
-
-        let failure =
-            || format!("cannot ask the gateway at {}", self.folder.join(SOCKET).display());
-        match self.exchange(&codec::encode(request)?, patience) {
-            Ok(reply) if reply.is_empty() => Ok(None),
-            Ok(reply) => {
-                let reply: Result<T, String> = codec::decode(&reply).with_context(failure)?;
-                reply.map(Some).map_err(|error| anyhow!(error))
-            }
-            Err(error) => match error.kind() {
-                NotFound | ConnectionRefused | ConnectionReset | NotConnected | BrokenPipe => {
-                    Ok(None)
-                }
-                ErrorKind::WouldBlock => {
-                    Err(anyhow!("no answer in {PATIENCE:?}").context(failure()))
-                }
-                _ => Err(error).with_context(failure),
-            },
+        let (request, mut reply) = (codec::encode(request)?, Vec::new());
+        let read = self.send(&request, patience).and_then(|mut it| it.read_to_end(&mut reply));
+        if self.if_running(read)?.is_none_or(|len| len == 0) {
+            return Ok(None);
         }
+        let reply: Result<T, String> = codec::decode(&reply).with_context(|| self.failure())?;
+        reply.map(Some).map_err(|error| anyhow!(error))
     }
 
-    fn exchange(&self, request: &[u8], patience: Option<Duration>) -> io::Result<Vec<u8>> {
+    /// What came of an exchange, unless it failed for want of a gateway.
+    fn if_running<T>(&self, outcome: io::Result<T>) -> anyhow::Result<Option<T>> {
+        use ErrorKind::{BrokenPipe, ConnectionRefused, ConnectionReset, NotConnected, NotFound};
+
+        outcome.map(Some).or_else(|error| match error.kind() {
+            NotFound | ConnectionRefused | ConnectionReset | NotConnected | BrokenPipe => Ok(None),
+            ErrorKind::UnexpectedEof => Ok(None),
+            ErrorKind::WouldBlock => {
+                Err(anyhow!("no answer in {PATIENCE:?}").context(self.failure()))
+            }
+            _ => Err(error).context(self.failure()),
+        })
+    }
+
+    fn failure(&self) -> String {
+        format!("cannot ask the gateway at {}", self.folder.join(SOCKET).display())
+    }
+
+    /// Sends a request, and gives the stream of its reply.
+    fn send(&self, request: &[u8], patience: Option<Duration>) -> io::Result<UnixStream> {
         let mut stream = at_socket(&self.folder, UnixStream::connect_addr)?;
         stream.set_read_timeout(patience)?;
         stream.set_write_timeout(Some(PATIENCE))?;
         stream.write_all(request)?;
         stream.shutdown(Shutdown::Write)?;
-        let mut reply = Vec::new();
-        stream.read_to_end(&mut reply)?;
-        Ok(reply)
+        Ok(stream)
+    }
+}
+
+/// Has a gateway answer, or else its history's file.
+fn running_or_stopped<T>(
+    running: impl Fn() -> anyhow::Result<Option<T>>,
+    stopped: impl Fn() -> Result<T, store::HistoryError>,
+) -> anyhow::Result<T> {
+    let started = Instant::now();
+    loop {
+        if let Some(reply) = running()? {
+            return Ok(reply);
+        }
+        match stopped() {
+            // A gateway is starting or stopping, or another command is repairing the file.
+            Err(error) if error.is_busy() && started.elapsed() < PATIENCE => {
+                std::thread::sleep(PAUSE);
+            }
+            answer => return Ok(answer?),
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 mod alerts;
 mod changes;
 mod contexts;
+pub mod copy;
 mod database;
 mod events;
 mod evidence;

@@ -1,1 +1,0 @@
-//! A data folder as one file.
