@@ -29,13 +29,9 @@ impl Wire {
         }
     }
 
-    fn over(stream: TcpStream) -> Self {
+    /// Over a stream that is connected, such as a clone of another's.
+    pub fn over(stream: TcpStream) -> Self {
         Self { stream, incoming: BytesMut::new(), outgoing: BytesMut::new() }
-    }
-
-    /// A second handle, for a thread that reads while this one writes.
-    pub fn reader(&self) -> io::Result<Self> {
-        Ok(Self::over(self.stream.try_clone()?))
     }
 
     /// Subscribes at QoS 1, and drops what comes before the answer.

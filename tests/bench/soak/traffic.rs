@@ -39,7 +39,7 @@ pub fn send(port: u16, connections: u64, rate: u64, total: u64, sent: &Arc<Sent>
     let mut wires = Vec::new();
     for number in 0..connections {
         let wire = Wire::connect(port, &format!("soak-{number}"), false)?;
-        let (mut reader, sent) = (wire.reader()?, sent.clone());
+        let (mut reader, sent) = (Wire::over(wire.stream.try_clone()?), sent.clone());
         thread::spawn(move || {
             while reader.acknowledged().is_ok() {
                 sent.acknowledged.fetch_add(1, Relaxed);
