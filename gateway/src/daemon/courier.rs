@@ -1,4 +1,4 @@
-//! Takes the outbox and the status to the broker, through any number of lost connections.
+//! Takes the outbox, the status and the markers to the broker, through any number of lost connections.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -8,21 +8,44 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::answers::Answers;
 use super::bell::{Bell, Call};
-use super::clock::system_time;
+use super::clock::{Markers, system_time};
+use super::intake::Trouble;
 use super::outbox::Outbox;
 use super::routes::{Books, Fate};
 use super::status::Status;
-use crate::model::Text;
+use crate::model::{Notice, Severity, Text};
 use crate::mqtt::{Broker, Lost, MAX_BATCH, Outlet, Publication};
-use crate::store::{HistoryError, Outgoing};
+use crate::store::Outgoing;
 
 const STATUS_EVERY: Duration = Duration::from_secs(5);
 /// A broker that hangs up at once must not be asked in a tight loop.
 const PAUSE: Duration = Duration::from_millis(500);
 
+/// How often markers are sent.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pace {
+    /// They are not needed, or would only take room in the broker's queue.
+    Never,
+    /// They do not come back, and some brokers hang up on each.
+    Seldom,
+    Often,
+}
+
+impl Pace {
+    fn interval(self) -> Option<Duration> {
+        match self {
+            Self::Never => None,
+            Self::Seldom => Some(Duration::from_secs(10)),
+            Self::Often => Some(Duration::from_millis(500)),
+        }
+    }
+}
+
 pub struct Courier {
     pub gateway: Text,
     pub broker: Arc<Broker>,
+    pub markers: Markers,
+    pub pace: watch::Receiver<Pace>,
     pub outbox: Arc<Outbox>,
     pub books: Books,
     pub answers: Arc<Answers>,
@@ -32,21 +55,12 @@ pub struct Courier {
     pub finished: watch::Receiver<bool>,
 }
 
-enum Interruption {
-    Lost,
-    Unreadable(HistoryError),
-}
-
-impl From<Lost> for Interruption {
-    fn from(_: Lost) -> Self {
-        Self::Lost
-    }
-}
-
 impl Courier {
     /// Runs until the last output is delivered, or there is no broker to deliver it to.
     pub async fn run(mut self) -> anyhow::Result<()> {
         let will = Status::will(&self.gateway);
+        let mut unreadable =
+            Trouble::new(Notice::STORAGE, "outbox", Severity::Critical, self.runner.clone());
         loop {
             let mut outlet = tokio::select! {
                 biased;
@@ -56,10 +70,9 @@ impl Courier {
             // The broker may have started afresh, without its retained messages.
             self.runner.call(Call::Retained);
             self.answers.repeat();
-            match self.deliver(&mut outlet).await {
+            match self.deliver(&mut outlet, &mut unreadable).await {
                 Ok(()) => break outlet.close().await,
-                Err(Interruption::Lost) => drop(outlet),
-                Err(Interruption::Unreadable(error)) => return Err(error.into()),
+                Err(Lost) => drop(outlet),
             }
             sleep(PAUSE).await;
         }
@@ -83,8 +96,25 @@ impl Courier {
         Ok(())
     }
 
-    async fn deliver(&mut self, outlet: &mut Outlet) -> Result<(), Interruption> {
-        let mut status_due = Instant::now();
+    /// Publishes the next of the outbox, and says whether there were any.
+    async fn forward(&self, outlet: &mut Outlet, unreadable: &mut Trouble) -> Result<bool, Lost> {
+        let batch = match self.outbox.next(MAX_BATCH) {
+            Ok(batch) => batch,
+            // It is tried again with the next status at the latest.
+            Err(error) => {
+                unreadable.tell(|| format!("{error}. Outputs wait until the outbox can be read"));
+                return Ok(false);
+            }
+        };
+        unreadable.mend();
+        let Some(batch) = batch else { return Ok(false) };
+        self.publish(outlet, batch.messages.iter().map(|(_, message)| message)).await?;
+        self.outbox.acknowledge(batch.end);
+        Ok(true)
+    }
+
+    async fn deliver(&mut self, outlet: &mut Outlet, unreadable: &mut Trouble) -> Result<(), Lost> {
+        let (mut status_due, mut marker_due) = (Instant::now(), Instant::now());
         loop {
             if status_due <= Instant::now() || self.status.has_changed().unwrap_or(false) {
                 let status = self.status.borrow_and_update().running(&self.gateway);
@@ -95,25 +125,33 @@ impl Courier {
             let finished = *self.finished.borrow_and_update();
             let answers = self.answers.take();
             outlet.send(&answers).await?;
-            if let Some(batch) = self.outbox.next(MAX_BATCH).map_err(Interruption::Unreadable)? {
-                self.publish(outlet, batch.messages.iter().map(|(_, message)| message)).await?;
-                self.outbox.acknowledge(batch.end);
-                continue;
+            let is_busy = self.forward(outlet, unreadable).await? || !answers.is_empty();
+            // Last, so that outputs get through a broker that hangs up on a marker.
+            let interval = self.pace.borrow_and_update().interval();
+            match interval {
+                Some(interval) if marker_due <= Instant::now() => {
+                    marker_due = Instant::now() + interval;
+                    outlet.send(&[self.markers.next()]).await?;
+                }
+                Some(interval) => marker_due = marker_due.min(Instant::now() + interval),
+                None => marker_due = Instant::now(),
             }
-            if !answers.is_empty() {
+            if is_busy {
                 continue;
             }
             if finished {
                 let status = self.status.borrow().stopped(&self.gateway);
-                return Ok(outlet.send(&[status]).await?);
+                return outlet.send(&[status]).await;
             }
             tokio::select! {
                 () = self.outbox.changed() => {}
                 () = self.answers.changed() => {}
                 () = sleep_until(status_due) => {}
+                () = sleep_until(marker_due), if interval.is_some() => {}
+                Ok(()) = self.pace.changed() => {}
                 Ok(()) = self.status.changed() => status_due = Instant::now(),
                 Ok(()) = self.finished.changed() => {}
-                lost = outlet.idle() => return Err(lost.into()),
+                lost = outlet.idle() => return Err(lost),
             }
         }
     }

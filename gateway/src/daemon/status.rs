@@ -14,6 +14,8 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub struct Status {
     /// The gateway is subscribed, and past the broker's backlog.
     pub hearing: bool,
+    /// How far the gateway's clock is behind the system's.
+    pub lag: Duration,
     /// Subscriptions that the broker refused.
     pub refused: Vec<String>,
     /// The pipeline is far from the end of the journal.
@@ -35,7 +37,9 @@ impl Status {
             (false, _) => ("offline", self.watermark),
             (true, false) => ("catching_up", self.watermark),
             // In silence no record tells the pipeline that time passes.
-            (true, true) => ("online", self.watermark.max(system_time() - self.longest_wait)),
+            (true, true) => {
+                ("online", self.watermark.max(system_time() - self.lag - self.longest_wait))
+            }
         }
     }
 

@@ -11,10 +11,10 @@ use super::answers::{Answers, Asker};
 use super::bell::Bell;
 use super::builder::Builder;
 use super::clerk::{Clerk, Docket, Follower};
-use super::clock::{Clock, WallClock, system_time};
-use super::courier::Courier;
+use super::clock::{Clock, Markers, Reading, system_time};
+use super::courier::{Courier, Pace};
 use super::editor::{self, Editor, Job, Order, Past, Porter, Start};
-use super::intake::{Intake, Tickets};
+use super::intake::{Intake, Tickets, Troubles};
 use super::keeper::{Keeper, Orders};
 use super::machine::{Hatch, Machine};
 use super::network::Network;
@@ -89,6 +89,7 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         keeper: Orders(keeper.clone()),
     };
     let control = config.rights.control.unwrap_or(Control::default_for(&connection));
+    let (markers, (pacer, pace)) = (Markers::new(gateway), watch::channel(Pace::Never));
     let network = Network {
         interest: Interest::of(config),
         changes,
@@ -107,8 +108,11 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
             journal,
             tickets: Tickets::of(&handle),
             sync: config.storage.sync,
-            wall: WallClock::new(),
-            clock: Clock::new(config.stability.max_ahead),
+            clock: Clock::new(matches!(broker, Broker::Embedded(..)), None, Reading::now()),
+            markers: markers.clone(),
+            pace: pacer,
+            troubles: Troubles::new(&bell),
+            log: LogLimit::new(),
             deadline: deadline.subscribe(),
             status: status.clone(),
             runner: bell.clone(),
@@ -116,6 +120,8 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         courier: Courier {
             gateway: gateway.clone(),
             broker: Arc::new(broker),
+            markers,
+            pace,
             outbox: outboxes.of(&Destination::Broker),
             books: books.clone(),
             answers: answers.clone(),

@@ -6,11 +6,9 @@ use weir_expr::Field;
 use super::{json, read_time};
 use crate::config::SiteModel;
 use crate::model::{
-    Duration, Event, Input, Map, Origin, Position, RecordId, Text, Time, Value, is_reserved,
+    Duration, Event, Input, Map, Origin, Position, RecordId, Text, Time, Value, YEAR_2000,
+    is_reserved,
 };
-
-/// A device with no battery for its clock starts in 1970, and no live event is older than this.
-const YEAR_2000: Time = Time::from_secs(946_684_800);
 
 /// The fields of an event, not yet checked.
 #[derive(Debug, Default)]

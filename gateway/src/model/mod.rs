@@ -19,7 +19,7 @@ pub use context::{ContextReader, Contexts, Setting};
 pub use notice::{Notice, Reminder};
 pub use output::{AlertChange, Counts, Derived, Output, Rejection};
 pub use recent::Recent;
-pub use record::{MAX_MESSAGE, Message, Postmark, Record, RecordId, Ticket};
+pub use record::{MAX_MESSAGE, Message, Postmark, Record, RecordId, Ticket, YEAR_2000};
 pub use revision::{
     Address, Content, Digest, Document, Files, MAX_COMPONENT, Overrides, Revision, WarmUp,
 };

@@ -8,6 +8,9 @@ use super::{Duration, Revision, Text, Time, WarmUp};
 /// The largest payload that is read. A larger one is rejected.
 pub const MAX_MESSAGE: usize = 1 << 20;
 
+/// A clock with no battery starts in 1970, and nothing live is older than this.
+pub const YEAR_2000: Time = Time::from_secs(946_684_800);
+
 /// Where the journal has a record. Later records have greater ids.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct RecordId(pub u64);
@@ -79,6 +82,8 @@ pub struct Postmark {
     pub ticket: Option<Ticket>,
     /// How far the gateway's clock was behind wall time, as it is while a backlog comes in.
     pub lag: Duration,
+    /// How long after its arrival an event is put that has no time of its own.
+    pub undated: Duration,
     /// How far the system's clock was ahead of wall time, after a step that is not followed yet.
     pub skew: Duration,
     /// The system's clock may be wrong, so a device that differs from it is not to blame.

@@ -12,6 +12,15 @@ pub fn prefix(gateway: &str) -> String {
     format!("weir/{gateway}/")
 }
 
+/// The level below a gateway's prefix on which it sends markers to itself.
+pub const MARKER: &str = "tick";
+
+/// Whether a topic is that of any gateway's markers.
+pub fn is_marker(topic: &str) -> bool {
+    let own = topic.strip_prefix("weir/").and_then(|rest| rest.split_once('/'));
+    own.is_some_and(|(_, levels)| levels == MARKER)
+}
+
 /// What a topic is to a gateway.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

@@ -16,6 +16,8 @@ pub enum Input {
     Message(Arrival, Receipt),
     /// A message on `config/…` or `command/…`.
     Request(Box<Incoming>, Receipt),
+    /// A message on `tick`.
+    Marker(Bytes, Receipt),
     /// The subscriptions of another configuration are in place, but for these.
     Resubscribed(Vec<String>),
     /// The subscriptions are in place, but for any that the broker refused.
@@ -87,10 +89,11 @@ pub struct Response {
 impl Incoming {
     /// What it is to a gateway for which its topic has this role.
     pub(super) fn into_input(self, role: Role, receipt: Receipt) -> Input {
-        if matches!(role, Role::Command | Role::Config) {
-            return Input::Request(Box::new(self), receipt);
+        match role {
+            Role::Command | Role::Config => Input::Request(Box::new(self), receipt),
+            Role::Output => Input::Marker(self.payload, receipt),
+            Role::Input | Role::Foreign => Input::Message(Arrival::new(self), receipt),
         }
-        Input::Message(Arrival::new(self), receipt)
     }
 }
 
@@ -119,12 +122,7 @@ impl Arrival {
     }
 
     /// Its record for the journal.
-    pub fn into_record(self, received: Time) -> Record {
-        self.into_postmarked(received, Postmark::default())
-    }
-
-    /// The same, with what a live gateway knows of its clocks.
-    pub fn into_postmarked(self, received: Time, postmark: Postmark) -> Record {
+    pub fn into_record(self, received: Time, postmark: Postmark) -> Record {
         let Self { topic, payload, delivery, len, retained } = self;
         let postmark = Postmark { ticket: delivery.map(Delivery::ticket), ..postmark };
         let message = Message { received, topic, payload, retained, postmark };
@@ -143,7 +141,12 @@ impl Receipt {
     /// For a message whose sender waits for nothing, as at QoS 0.
     pub const UNWANTED: Self = Self(None);
 
-    pub(super) fn awaited() -> (Self, oneshot::Receiver<()>) {
+    /// Whether its sender waits for it.
+    pub fn is_awaited(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub(crate) fn awaited() -> (Self, oneshot::Receiver<()>) {
         let (sender, stored) = oneshot::channel();
         (Self(Some(sender)), stored)
     }

@@ -30,8 +30,12 @@ impl Interest {
     pub fn of(config: &Config) -> Self {
         let prefix = topic::prefix(&config.gateway);
         // Requests are heard even where they are not allowed, so that a refusal can say why.
-        let own = [("in", true), ("config", false), ("command", false)].map(|(level, vital)| {
-            Subscription { filter: format!("{prefix}{level}/#"), reliable: true, vital }
+        let own =
+            [("in/#", true), ("config/#", false), ("command/#", false), (topic::MARKER, false)];
+        let own = own.map(|(levels, vital)| Subscription {
+            filter: format!("{prefix}{levels}"),
+            reliable: true,
+            vital,
         });
         let of_sources = config.sources.iter().flat_map(|source| {
             let reliable = source.qos > 0;
@@ -56,11 +60,13 @@ impl Interest {
         Self { earlier: Some(earlier), ..self }
     }
 
-    /// The role of a topic, if its messages are wanted. The gateway's own outputs never are.
+    /// The role of a topic, if its messages are wanted. Of the gateway's own outputs only its
+    /// markers are, and those of other gateways never.
     pub(super) fn wants(&self, topic: &str) -> Option<Role> {
         Some(Role::of(topic, &self.prefix)).filter(|role| match role {
             Role::Input | Role::Command | Role::Config => true,
-            Role::Output => false,
+            Role::Output => topic::is_marker(topic),
+            Role::Foreign if topic::is_marker(topic) => false,
             Role::Foreign => self.sources.iter().any(|source| source.captures(topic).is_some()),
         })
     }
@@ -168,13 +174,15 @@ mod tests {
         let interest = interest(&["#"]);
         assert_eq!(interest.wants("weir/main/in/door"), Some(Role::Input));
         assert_eq!(interest.wants("weir/other/alerts/fire"), Some(Role::Foreign));
+        assert_eq!(interest.wants("weir/main/tick"), Some(Role::Output));
+        assert_eq!(interest.wants("weir/other/tick"), None);
         assert_eq!(interest.wants("weir/main/alerts/fire").or(interest.wants("x/set")), None);
     }
 
     #[test]
     fn only_filters_that_overlap_are_widened() {
         let interest = interest(&["site/+/temp", "site/lab/{what}", "door/{id}", "$SYS/#"]);
-        assert_eq!(subscribed(&interest)[3..], ["site/+/+", "door/+", "$SYS/#"]);
+        assert_eq!(subscribed(&interest)[4..], ["site/+/+", "door/+", "$SYS/#"]);
         assert_eq!(interest.wants("site/hall/light"), None);
     }
 

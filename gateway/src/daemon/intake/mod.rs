@@ -1,32 +1,35 @@
 //! The journal's only writer: it gives messages their arrival time, acknowledges them once they are
-//! written, and adds the steps of the clock that deadlines need.
+//! written, and adds the gaps, and the steps of the clock that deadlines need.
 
+mod syncer;
 mod tickets;
+mod troubles;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, Sleep};
-use tracing::{info, warn};
+use tokio::time::{Instant, sleep};
+use tracing::{error, info};
 
+use self::syncer::Syncer;
 pub use self::tickets::Tickets;
+pub use self::troubles::{Trouble, Troubles};
 use super::answers::Asker;
 use super::bell::Bell;
 use super::clerk::{Asked, Clerk, Docket, Submission};
-use super::clock::{Clock, WallClock};
+use super::clock::{Clock, Due, Health, Markers, Reading};
+use super::courier::Pace;
 use super::status::Status;
+use super::throttle::LogLimit;
 use crate::config::SyncPolicy;
-use crate::model::{Message, Postmark, Record, Revision, Ticket, Time, WarmUp};
+use crate::model::{Message, Postmark, Record, RecordId, Revision, Ticket, Time, WarmUp};
 use crate::mqtt::{Delivery, Incoming, Input, Receipt};
-use crate::store::Journal;
 use crate::store::ledger::Request;
+use crate::store::{Journal, JournalError};
 
 /// The most messages that wait in memory, and that go into one write.
 pub const BATCH: usize = 256;
-
-/// A timer does not run while the system is suspended, so wall time is looked at this often.
-const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 
 /// What the gateway's own parts ask of the intake.
 pub enum Errand {
@@ -42,6 +45,7 @@ pub enum Errand {
 pub struct Change {
     pub revision: Box<Revision>,
     pub warm_up: Option<Box<WarmUp>>,
+    #[expect(dead_code, reason = "the clock may lag by any time")]
     pub max_ahead: crate::model::Duration,
 }
 
@@ -54,8 +58,11 @@ pub struct Intake {
     pub journal: Journal,
     pub tickets: Tickets,
     pub sync: SyncPolicy,
-    pub wall: WallClock,
     pub clock: Clock,
+    pub markers: Markers,
+    pub pace: watch::Sender<Pace>,
+    pub troubles: Troubles,
+    pub log: LogLimit,
     /// The pipeline's next deadline.
     pub deadline: watch::Receiver<Option<Time>>,
     pub status: watch::Sender<Status>,
@@ -65,21 +72,13 @@ pub struct Intake {
 impl Intake {
     /// Sets the clock to where the journal left it, or in a new folder to now.
     pub fn resume(&mut self, last: Option<Time>) {
-        let wall = self.wall.now();
-        if let Some(last) = last.filter(|last| *last > wall) {
-            warn!("the journal ends at {last}, ahead of the system clock: time stands until then");
-        }
-        self.clock.resume(last.unwrap_or(wall));
+        self.clock.resume(last, Reading::now());
     }
 
     /// Puts a configuration in force, after all that the journal has.
-    pub fn configure(&mut self, change: Change) -> anyhow::Result<()> {
-        let Change { revision, warm_up, max_ahead } = change;
-        self.clock.set_max_ahead(max_ahead);
-        let at = self.clock.stamp(self.wall.now());
-        self.journal.append(&Record::Configure { at, revision, warm_up })?;
-        self.journal.flush()?;
-        self.runner.ring();
+    pub fn configure(&mut self, Change { revision, warm_up, .. }: Change) -> anyhow::Result<()> {
+        self.journal.append(&Record::Configure { at: self.clock.stamp(), revision, warm_up })?;
+        self.flush();
         Ok(())
     }
 
@@ -89,94 +88,127 @@ impl Intake {
         mut inputs: mpsc::Receiver<Input>,
         stop: impl Future,
     ) -> anyhow::Result<()> {
+        let syncer = (self.sync == SyncPolicy::Always).then(|| {
+            let journal = self.journal.handle().clone();
+            let sync = move || journal.sync().map_err(|error| error.to_string());
+            Syncer::spawn(sync, self.runner.clone())
+        });
         let mut batch = Vec::with_capacity(BATCH);
-        let mut alarm = Alarm { sleep: Box::pin(tokio::time::sleep(Duration::ZERO)), due: None };
-        tokio::pin!(stop);
+        let alarm = sleep(Duration::ZERO);
+        tokio::pin!(stop, alarm);
         loop {
-            let deadline = *self.deadline.borrow_and_update();
-            alarm.set(self.clock.next_tick(deadline), &mut self.wall);
+            let (mut errand, mut has_rung) = (None, false);
             tokio::select! {
                 biased;
                 _ = &mut stop => break,
-                Some(errand) = self.errands.recv() => self.run_errand(errand)?,
+                Some(next) = self.errands.recv() => errand = Some(next),
                 1.. = inputs.recv_many(&mut batch, BATCH) => {}
-                () = &mut alarm.sleep, if alarm.due.is_some() => alarm.due = None,
-                Ok(()) = self.deadline.changed() => continue,
+                () = &mut alarm => has_rung = true,
+                Ok(()) = self.deadline.changed() => {}
             }
-            let wall = self.wall.now();
-            let receipts = self.append(&mut batch, wall)?;
+            self.wake();
+            errand.into_iter().try_for_each(|errand| self.run_errand(errand))?;
+            let receipts = self.take(&mut batch);
             // The clock must not pass a message that is already here.
-            let deadline = deadline.filter(|_| inputs.is_empty());
-            if let Some(time) = self.clock.tick(deadline, wall) {
-                self.journal.append(&Record::Clock(time))?;
+            if inputs.is_empty() {
+                self.note(Clock::tick);
             }
-            self.write(receipts).await?;
+            self.write(receipts, syncer.as_ref());
             self.report();
+            let rest = self.clock.sleep().micros().try_into().unwrap_or(0);
+            let next = Instant::now() + Duration::from_micros(rest);
+            if has_rung || next < alarm.deadline() {
+                alarm.as_mut().reset(next);
+            }
         }
 
         inputs.close();
         while let Ok(input) = inputs.try_recv() {
             batch.push(input);
         }
-        let wall = self.wall.now();
-        let receipts = self.append(&mut batch, wall)?;
-        // The next start must know until when the silence was real.
-        if self.clock.is_running() {
-            self.journal.append(&Record::Clock(self.clock.stamp(wall)))?;
+        self.wake();
+        let receipts = self.take(&mut batch);
+        self.note(Clock::farewell);
+        self.write(receipts, syncer.as_ref());
+        if let Some(syncer) = syncer {
+            syncer.finish().await;
         }
-        self.write(receipts).await
+        Ok(())
     }
 
-    fn append(&mut self, batch: &mut Vec<Input>, wall: Time) -> anyhow::Result<Vec<Receipt>> {
-        let mut receipts = Vec::with_capacity(batch.len());
-        for input in batch.drain(..) {
-            match input {
-                Input::Message(arrival, receipt) => {
-                    let at = self.clock.stamp(wall);
-                    let record = match self.tickets.has(
-                        arrival.delivery,
-                        &arrival.topic,
-                        &arrival.payload,
-                    ) {
-                        true => Record::Redelivered(at),
-                        false => arrival.into_record(at),
-                    };
-                    self.journal.append(&record)?;
-                    self.tickets.note(&record);
-                    receipts.push(receipt);
-                }
-                Input::Request(message, receipt)
-                    if self.tickets.has(message.delivery, &message.topic, &message.payload) =>
-                {
-                    self.journal.append(&Record::Redelivered(self.clock.stamp(wall)))?;
-                    receipts.push(receipt);
-                }
-                Input::Request(message, receipt) => {
-                    let Incoming { topic, payload, retention, response, delivery, .. } = *message;
-                    let request =
-                        Request { levels: topic[self.prefix.len()..].to_owned(), payload };
-                    let asked = Asked { request, retention, asker: Asker::Mqtt(response), receipt };
-                    if let Some(command) = self.clerk.take(asked) {
-                        receipts.push(self.submit(
-                            command,
-                            delivery.map(Delivery::ticket),
-                            wall,
-                        )?);
-                    }
-                }
-                Input::Resubscribed(refused) => {
-                    self.status.send_if_modified(|status| {
-                        std::mem::replace(&mut status.refused, refused) != status.refused
-                    });
-                }
-                Input::Subscribed { resumed, refused } => {
-                    self.clock.subscribed(resumed, wall);
-                    self.status.send_modify(|status| status.refused = refused);
-                }
-                Input::Lost => self.clock.cut_off(wall),
-            }
+    fn wake(&mut self) {
+        let wait = self.status.borrow().longest_wait;
+        let due = Due { deadline: *self.deadline.borrow_and_update(), wait };
+        self.note(|clock| clock.wake(Reading::now(), due));
+    }
+
+    /// Tells the clock something, and journals what it makes of that.
+    fn note(&mut self, tell: impl FnOnce(&mut Clock) -> Option<Record>) {
+        if let Some(record) = tell(&mut self.clock) {
+            self.append(&record);
         }
-        Ok(receipts)
+    }
+
+    /// Gives the receipts of those that somebody waits for.
+    fn take(&mut self, batch: &mut Vec<Input>) -> Vec<Receipt> {
+        batch
+            .drain(..)
+            .filter_map(|input| self.take_one(input))
+            .filter(Receipt::is_awaited)
+            .collect()
+    }
+
+    fn take_one(&mut self, input: Input) -> Option<Receipt> {
+        if !matches!(input, Input::Lost | Input::Resubscribed(_)) {
+            self.note(Clock::hear);
+        }
+        match input {
+            Input::Message(arrival, receipt) => {
+                if !self.is_redelivered(arrival.delivery, &arrival.topic, &arrival.payload) {
+                    let (received, postmark) = self.clock.postmark();
+                    self.append(&arrival.into_record(received, postmark));
+                }
+                return Some(receipt);
+            }
+            Input::Request(message, receipt) => {
+                let Incoming { topic, payload, retention, response, delivery, .. } = *message;
+                if self.is_redelivered(delivery, &topic, &payload) {
+                    return Some(receipt);
+                }
+                let request = Request { levels: topic[self.prefix.len()..].to_owned(), payload };
+                let asked = Asked { request, retention, asker: Asker::Mqtt(response), receipt };
+                let command = self.clerk.take(asked)?;
+                return Some(self.submit(command, delivery.map(Delivery::ticket)));
+            }
+            Input::Marker(payload, receipt) => {
+                if let Some(sent) = self.markers.sent(&payload) {
+                    self.note(|clock| clock.marker(sent));
+                }
+                receipt.acknowledge();
+            }
+            Input::Resubscribed(refused) => self.refuse(refused),
+            Input::Subscribed { resumed, refused } => {
+                if self.clock.subscribed(resumed) {
+                    self.troubles.lost_session();
+                }
+                self.refuse(refused);
+            }
+            Input::Lost => self.clock.cut_off(),
+        }
+        None
+    }
+
+    /// If so, the journal says that.
+    fn is_redelivered(&mut self, delivery: Option<Delivery>, topic: &str, payload: &[u8]) -> bool {
+        let is_known = self.tickets.has(delivery, topic, payload);
+        self.note(|clock| is_known.then(|| Record::Redelivered(clock.stamp())));
+        is_known
+    }
+
+    fn refuse(&self, refused: Vec<String>) {
+        self.status.send_if_modified(|status| {
+            std::mem::replace(&mut status.refused, refused) != status.refused
+        });
     }
 
     fn run_errand(&mut self, errand: Errand) -> anyhow::Result<()> {
@@ -185,62 +217,66 @@ impl Intake {
             Errand::Ask(asked) => self.clerk.take(asked),
             Errand::Submit(command) => Some(command),
         };
-        let wall = self.wall.now();
-        command.map(|command| self.submit(command, None, wall)).transpose().map(drop)
+        if let Some(command) = command {
+            self.submit(command, None);
+        }
+        Ok(())
     }
 
-    fn submit(
-        &mut self,
-        command: Submission,
-        ticket: Option<Ticket>,
-        wall: Time,
-    ) -> anyhow::Result<Receipt> {
+    fn submit(&mut self, command: Submission, ticket: Option<Ticket>) -> Receipt {
         let Submission { request: Request { levels, payload }, receipt, outcome } = command;
-        let (received, topic) = (self.clock.stamp(wall), format!("{}{levels}", self.prefix).into());
+        let (received, topic) = (self.clock.stamp(), format!("{}{levels}", self.prefix).into());
         let postmark = Postmark { ticket, ..Postmark::default() };
-        let record =
-            Record::Message(Message { received, topic, payload, retained: false, postmark });
-        self.docket.add(self.journal.append(&record)?, outcome);
-        self.tickets.note(&record);
-        Ok(receipt)
+        let message = Message { received, topic, payload, retained: false, postmark };
+        if let Some(id) = self.append(&Record::Message(message)) {
+            self.docket.add(id, outcome);
+        }
+        receipt
     }
 
-    fn report(&self) {
-        let hearing = self.clock.is_running();
-        let change =
-            |status: &mut Status| std::mem::replace(&mut status.hearing, hearing) != hearing;
+    fn append(&mut self, record: &Record) -> Option<RecordId> {
+        let id = self.journal.append(record).map_err(|error| self.complain(&error)).ok()?;
+        self.tickets.note(record);
+        Some(id)
+    }
+
+    /// Whatever the disk does, senders hear back: one that waited would hold up the next alarm.
+    fn write(&mut self, receipts: Vec<Receipt>, syncer: Option<&Syncer>) {
+        self.flush();
+        match syncer {
+            Some(syncer) if !receipts.is_empty() => syncer.take(receipts),
+            _ => receipts.into_iter().for_each(Receipt::acknowledge),
+        }
+    }
+
+    fn flush(&mut self) {
+        if self.journal.buffered() > 0 {
+            self.journal.flush().unwrap_or_else(|error| self.complain(&error));
+            self.runner.ring();
+        }
+    }
+
+    fn complain(&mut self, error: &JournalError) {
+        if let Some(more) = self.log.admit(std::time::Instant::now()) {
+            error!("{error}{more}");
+        }
+    }
+
+    fn report(&mut self) {
+        self.troubles.follow(&self.clock, &self.prefix);
+        let pace = match self.clock.health() {
+            _ if !self.clock.wants_markers() => Pace::Never,
+            Health::Unmarked => Pace::Seldom,
+            _ => Pace::Often,
+        };
+        self.pace.send_if_modified(|old| std::mem::replace(old, pace) != pace);
+        let hearing = self.clock.is_hearing();
+        let change = |status: &mut Status| {
+            status.lag = self.clock.lag();
+            std::mem::replace(&mut status.hearing, hearing) != hearing
+        };
         if self.status.send_if_modified(change) && hearing {
             info!("ready for messages");
         }
-    }
-
-    async fn write(&mut self, receipts: Vec<Receipt>) -> anyhow::Result<()> {
-        if self.journal.buffered() == 0 {
-            return Ok(());
-        }
-        self.journal.flush()?;
-        self.runner.ring();
-        if self.sync == SyncPolicy::Always && !receipts.is_empty() {
-            let journal = self.journal.handle().clone();
-            tokio::task::spawn_blocking(move || journal.sync()).await??;
-        }
-        receipts.into_iter().for_each(Receipt::acknowledge);
-        Ok(())
-    }
-}
-
-/// A timer that is set in wall time, and only when that time changes.
-struct Alarm {
-    sleep: std::pin::Pin<Box<Sleep>>,
-    due: Option<Time>,
-}
-
-impl Alarm {
-    fn set(&mut self, due: Option<Time>, wall: &mut WallClock) {
-        if let Some(time) = due.filter(|_| due != self.due) {
-            let wait = Duration::from_micros((time - wall.now()).micros().try_into().unwrap_or(0));
-            self.sleep.as_mut().reset(Instant::now() + wait.min(LONGEST_SLEEP));
-        }
-        self.due = due;
     }
 }

@@ -232,6 +232,7 @@ fn a_segment_of_version_1_is_read() {
     start.postmark = crate::model::Postmark {
         ticket: Some(crate::model::Ticket { sender: 9, packet: 300 }),
         lag: Duration::DAY,
+        undated: Duration::from_secs(7),
         skew: Duration::from_secs(-5),
         doubt: true,
     };

@@ -15,7 +15,7 @@ use tempfile::TempDir;
 
 pub use self::client::Client;
 pub use self::process::{Port, Process};
-pub use self::relay::Relay;
+pub use self::relay::{Line, Relay};
 pub use self::server::{HANG, Server};
 
 /// How long anything may take, on a machine that has much else to do.
@@ -90,6 +90,11 @@ impl Site {
         let mut command = Command::new("mosquitto");
         command.env("PATH", path).arg("-c").arg(file);
         self.broker = Some(Process::start(&mut command).once_it_logs("running"));
+    }
+
+    /// Lets the broker end in good order.
+    pub fn stop_broker(&mut self) {
+        self.broker.take().unwrap().stop(rustix::process::Signal::TERM);
     }
 
     pub fn kill_broker(&mut self) {
