@@ -43,9 +43,10 @@ struct Whereabouts {
 
 impl Keyed for Presence {
     type State = Whereabouts;
-    type Shared = ();
+    /// The end of the latest outage.
+    type Shared = Option<Time>;
     const SETTINGS: &[&str] = &["timeout", "confirm", "min_rssi", "margin", "name"];
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         let rule = Self {
@@ -104,11 +105,8 @@ impl Keyed for Presence {
         if state.seen.is_some_and(|seen| time < seen) {
             return;
         }
-        // After a gap, the timeout may already be later than a late sighting would make it.
-        let timeout = time + self.timeout;
-        if state.last.is_none() || cx.deadline.is_none_or(|deadline| deadline.time <= timeout) {
-            cx.wake_at(timeout);
-        }
+        // Sightings after one in an outage's backlog may have been missed.
+        cx.wake_at(cx.shared.map_or(time, |gap_end| gap_end.max(time)) + self.timeout);
         (state.seen, state.last) = (Some(time), Some(sighting.hold()));
         if let Some(zone) = self.confirmed_move(state, sighting) {
             self.report_move(std::mem::replace(&mut state.zone, zone.clone()), zone, sighting, cx);
@@ -128,6 +126,7 @@ impl Keyed for Presence {
 
     fn on_signal(&self, signal: Signal, keys: &mut Keys<Self>) {
         if let Signal::Gap { .. } = signal {
+            *keys.shared() = Some(keys.now());
             keys.each(|state, cx| {
                 if state.last.is_some() {
                     cx.wake_at(cx.now() + self.timeout);
@@ -136,7 +135,7 @@ impl Keyed for Presence {
         }
     }
 
-    fn waiting(&self, state: &Whereabouts, (): &(), waiting: &mut Waiting) {
+    fn waiting(&self, state: &Whereabouts, _: &Option<Time>, waiting: &mut Waiting) {
         let Some(last) = &state.last else { return };
         let place = |zone: &Zone| zone.as_deref().unwrap_or("no zone").to_owned();
         let here = format!("in {}, until it is seen elsewhere or times out", place(&state.zone));

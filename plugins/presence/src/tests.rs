@@ -116,6 +116,16 @@ fn timeouts_start_again_at_the_end_of_a_gap() {
 }
 
 #[test]
+fn a_subject_first_seen_within_a_gap_times_out_from_its_end() {
+    let mut rule = started(json!({}), []);
+    rule.advance_to(at(10));
+    rule.gap_ahead(at(500));
+    rule.send(read(20, "ward", -50));
+    let times: Vec<_> = rule.advance_to(at(900)).iter().map(|report| report.time).collect();
+    assert_eq!(times, [at(20), at(620)]);
+}
+
+#[test]
 fn a_late_read_counts_only_if_accepted_and_never_reverses_a_movement() {
     for (late, moves) in [("ignore", 0), ("accept", 2)] {
         let mut rule = started(json!({ "late": late }), [read(10, "ward", -50)]);
