@@ -1,5 +1,6 @@
 //! An external broker that is away, and one that keeps messages for a gateway that is.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -19,9 +20,13 @@ with_brokers!(external:
     markers_reach_neither_the_disk_nor_a_source_on_every_topic,
 );
 
-with_brokers!(mosquitto:
+with_brokers!(@one mosquitto_alone, Mosquitto, [ignore = "needs mosquitto"],
     a_restart_of_the_broker_costs_nothing,
-    without_the_right_to_markers_alerts_flow_and_one_says_so,
+    without_the_right_to_markers_alerts_flow_and_one_says_so
+);
+with_brokers!(@one mosquitto_311_alone, Mosquitto311, [ignore = "needs mosquitto"],
+    a_restart_of_the_broker_costs_nothing,
+    without_the_right_to_markers_alerts_flow_and_one_says_so
 );
 
 const WARD: &str = r#"
@@ -81,15 +86,17 @@ impl Ward {
             has("ajar").is_some() && has("weir.link").is_some_and(|it| it["cleared"].is_string())
         };
         let started = Instant::now();
+        let is_done = AtomicBool::new(false);
         std::thread::scope(|scope| {
-            let waiting = scope.spawn(|| {
-                while !is_over(site.alerts("list")) && started.elapsed() < PATIENCE {
-                    sleep(Duration::from_millis(500));
+            scope.spawn(|| {
+                while !is_done.load(Ordering::Relaxed) && started.elapsed() < PATIENCE {
+                    self.go_on(Duration::from_millis(100));
                 }
             });
-            while !waiting.is_finished() {
-                self.go_on(Duration::from_millis(100));
+            while !is_over(site.alerts("list")) && started.elapsed() < PATIENCE {
+                sleep(Duration::from_millis(500));
             }
+            is_done.store(true, Ordering::Relaxed);
         });
         self.go_on(Duration::from_secs(3));
         let mut client = self.client.unwrap();
@@ -153,7 +160,7 @@ fn a_message_whose_acknowledgement_was_lost_counts_once(mut site: Site) {
     client.send(json!({"type": "smoke", "zone": "lab"}));
     client.publish("weir/main/command/silence", r#"{"zone": "attic", "for": "1m"}"#);
     client.publish("weir/main/in/test", "{ to know when it has come");
-    gateway.logs("to know when");
+    gateway.logs("rejected a message");
     drop(gateway);
     relay.set(Line::Reset);
 
