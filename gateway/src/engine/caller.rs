@@ -200,6 +200,11 @@ impl Caller {
         if let Err(Failed { fault, .. }) = self.complete(start, 0, slice, &mut dropped) {
             self.blame(fault, time, "it could not start again", slice);
         }
+        if let Some(gap) = slice.shared.gap.and_then(|gap| gap.news(time))
+            && let Err(Failed { fault, .. }) = self.complete(gap, 0, slice, &mut dropped)
+        {
+            self.blame(fault, time, "it goes on without knowing of the outage", slice);
+        }
     }
 
     fn complete(

@@ -8,6 +8,7 @@ mod caller;
 mod commands;
 mod depth;
 mod filter;
+mod gap;
 mod guard;
 mod ids;
 mod index;
@@ -76,6 +77,7 @@ impl Engine {
             silences: silences::Silences::default(),
             ids: ids::Ids::default(),
             order: 0,
+            gap: None,
             watch: None,
         };
         Ok(Self {
@@ -152,10 +154,11 @@ impl Engine {
         let afresh = afresh.collect();
         (self.shared.contexts, self.shared.ids, self.shared.order) =
             (old.shared.contexts, old.shared.ids, old.shared.order);
-        (self.through, self.early) = (old.through, old.early);
+        (self.through, self.early, self.shared.gap) = (old.through, old.early, old.shared.gap);
         (self.shared.silences, self.shared.watch) = (old.shared.silences, old.shared.watch);
 
         self.start(now);
+        self.tell_gap_to_new_rules(outputs);
         let mut slice =
             Slice::new(&mut self.shared, Timing::InOrder, now, self.through, Vec::new());
         for rule in by_name.values_mut() {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Engine;
 use super::filter::SavedFilter;
+use super::gap::Gap;
 use super::ids::Ids;
 use super::rule::SavedRule;
 use super::silences::Silences;
@@ -25,6 +26,7 @@ pub struct SavedEngine {
     contexts: Contexts,
     silences: Silences,
     early: Vec<Flowing>,
+    gap: Option<Gap>,
     filters: BTreeMap<Text, SavedFilter>,
     rules: BTreeMap<Text, SavedRule>,
 }
@@ -39,6 +41,7 @@ impl Engine {
             ids: self.shared.ids.clone(),
             contexts: Contexts::clone(&self.shared.contexts),
             silences: self.shared.silences.clone(),
+            gap: self.shared.gap,
             early: self.early.values().cloned().collect(),
             filters: self.filters.iter().map(|it| (it.name().clone(), it.save())).collect(),
             rules: self.rules.list.iter().map(|it| (it.name().clone(), it.save())).collect(),
@@ -55,10 +58,11 @@ impl Engine {
             contexts,
             silences,
             early,
+            gap,
             mut filters,
             mut rules,
         } = saved;
-        (self.through, self.shared.order) = (through, order);
+        (self.through, self.shared.order, self.shared.gap) = (through, order, gap);
         self.shared.ids.restore(ids);
         (self.shared.contexts, self.shared.silences) = (Arc::new(contexts), silences);
         self.early = early.into_iter().map(|flowing| (flowing.place, flowing)).collect();
@@ -72,10 +76,11 @@ impl Engine {
             let (name, saved) = rules.remove_entry(rule.name())?;
             (!rule.restore(saved)).then_some(name)
         });
-        let afresh = afresh.collect();
+        let afresh: Vec<_> = afresh.collect();
         if !unstarted {
             self.start(now);
         }
+        self.tell_gap_to(&afresh, outputs);
         afresh
     }
 

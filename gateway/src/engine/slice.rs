@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use weir_expr::{Fields, Scope, Site};
 
 use super::alerts::Turn;
+use super::gap::Gap;
 use super::ids::Ids;
 use super::silences::Silences;
 use super::witness::Watch;
@@ -54,6 +55,8 @@ pub struct Shared {
     pub ids: Ids,
     /// The last `order` that was given.
     pub order: u64,
+    /// The latest outage.
+    pub gap: Option<Gap>,
     /// Only an engine that a command runs has one.
     pub watch: Option<Box<Watch>>,
 }

@@ -1,12 +1,15 @@
 //! An event as a message gives it, and how it is completed from the site model and the clock.
 
+mod dating;
+
 use jiff::tz::TimeZone;
 use weir_expr::Field;
 
+use self::dating::{Dated, date};
 use super::{json, read_time};
-use crate::config::SiteModel;
+use crate::config::{SiteModel, Stability};
 use crate::model::{
-    Duration, Event, Input, Map, Origin, Position, RecordId, Text, Time, Value, YEAR_2000,
+    Duration, Event, Input, Map, Origin, Position, Postmark, RecordId, Text, Time, Value,
     is_reserved,
 };
 
@@ -30,14 +33,16 @@ pub struct Arrival<'a> {
     /// Its source, if it names none.
     pub topic: &'a Text,
     /// When it came.
-    pub received: Received,
+    pub received: Received<'a>,
 }
 
 /// When an event came in.
 #[derive(Clone, Copy, Debug)]
-pub enum Received {
+pub enum Received<'a> {
     /// At this time.
     At(Time),
+    /// At this time by the clock of a live gateway, which may not have been wall time.
+    Live(Time, &'a Postmark),
     /// A file does not say. It came at its own time or at the greatest so far, whichever is later.
     After(Option<Time>),
 }
@@ -117,7 +122,7 @@ impl Draft {
         &mut self,
         arrival: Arrival,
         site: &SiteModel,
-        max_ahead: Duration,
+        stability: &Stability,
     ) -> Result<Accepted, String> {
         let kind = match trimmed(self.take(Field::Type)) {
             Value::Text(kind) if is_reserved(&kind) => {
@@ -138,7 +143,7 @@ impl Draft {
         }
         let own_time = match self.take(Field::Time) {
             _ if device.is_some_and(|device| device.ignores_clock)
-                && matches!(arrival.received, Received::At(_)) =>
+                && !matches!(arrival.received, Received::After(_)) =>
             {
                 None
             }
@@ -151,19 +156,21 @@ impl Draft {
         };
         let corrected =
             own_time.map(|time| time + device.map_or(Duration::ZERO, |device| device.clock_offset));
-        let received = match arrival.received {
-            Received::At(time) => time,
-            Received::After(clock) => clock
-                .max(corrected)
-                .ok_or("the event has no \"time\", and no line before it has one")?,
+        let (received, postmark) = match arrival.received {
+            Received::At(time) => (time, &Postmark::BLANK),
+            Received::Live(time, postmark) => (time, postmark),
+            Received::After(clock) => {
+                let time = clock.max(corrected);
+                let time =
+                    time.ok_or("the event has no \"time\", and no line before it has one")?;
+                (time, &Postmark::BLANK)
+            }
         };
         let claimed = corrected.filter(|_| !device.is_some_and(|device| device.ignores_clock));
-        let wrong = claimed.filter(|time| {
-            *time - received > max_ahead || (*time < YEAR_2000 && received >= YEAR_2000)
-        });
+        let Dated { time, wrong_clock } = date(claimed, received, postmark, stability);
 
         let mut data = self.data();
-        if wrong.is_some() {
+        if claimed.is_some_and(|claimed| claimed != time) {
             data.insert("device_time", own_time);
         }
         let own_position = self.position()?;
@@ -174,7 +181,7 @@ impl Draft {
         let event = Event {
             id: self.name(Field::Id)?.unwrap_or_default(),
             kind,
-            time: claimed.filter(|_| wrong.is_none()).unwrap_or(received),
+            time,
             subject: self
                 .name(Field::Subject)?
                 .map(|subject| site.owner(&subject).cloned().unwrap_or(subject)),
@@ -192,7 +199,7 @@ impl Draft {
             event: event.into(),
             alarm: self.alarm || device.is_some_and(|device| device.alarms),
         };
-        Ok(Accepted { input, received, wrong_clock: wrong.map(|time| time - received) })
+        Ok(Accepted { input, received, wrong_clock })
     }
 
     #[inline]
@@ -271,10 +278,11 @@ fn trimmed(value: Value) -> Value {
     }
 }
 
-impl Received {
+impl Received<'_> {
     fn known(self) -> Option<Time> {
         match self {
             Self::At(time) => Some(time),
+            Self::Live(time, postmark) => Some(time + postmark.lag + postmark.skew),
             Self::After(clock) => clock,
         }
     }

@@ -195,7 +195,7 @@ impl Ingest {
 
     /// Checks a draft and fills in what it lacks.
     pub fn complete(&self, draft: &mut Draft, arrival: Arrival) -> Result<Accepted, String> {
-        draft.complete(arrival, &self.readers.site, self.readers.stability.max_ahead)
+        draft.complete(arrival, &self.readers.site, &self.readers.stability)
     }
 
     /// Whether an event with this source and id has come lately. If not, now it has.

@@ -102,6 +102,8 @@ pub enum EntryKind {
     Context,
     /// The site model has changed.
     Site,
+    /// Messages may have been missed until this time.
+    Gap,
 }
 
 /// What the gateway knows of an event.

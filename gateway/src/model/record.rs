@@ -90,6 +90,17 @@ pub struct Postmark {
     pub doubt: bool,
 }
 
+impl Postmark {
+    /// That of a message to which nothing unusual happened.
+    pub const BLANK: Self = Self {
+        ticket: None,
+        lag: Duration::ZERO,
+        undated: Duration::ZERO,
+        skew: Duration::ZERO,
+        doubt: false,
+    };
+}
+
 /// What the sender of a message at QoS 1 or 2 knows it by, until it is acknowledged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {

@@ -99,9 +99,12 @@ impl Pipeline {
                 self.counts.received += 1;
                 self.counts.duplicates += 1;
             }
-            Record::Clock(at) | Record::Configure { at, .. } | Record::Gap { at, .. } => {
+            Record::Gap { at, until } => {
                 self.window.tick(*at);
+                self.catch_up();
+                self.engine.take_gap(*until, &mut self.outputs);
             }
+            Record::Clock(at) | Record::Configure { at, .. } => self.window.tick(*at),
         }
     }
 
@@ -116,8 +119,8 @@ impl Pipeline {
         }
         let (mut drafts, mut asides) = (Vec::new(), Asides::default());
         self.ingest.read(message, &mut drafts, &mut asides);
-        let arrival =
-            Arrival { record, topic: &message.topic, received: Received::At(message.received) };
+        let received = Received::Live(message.received, &message.postmark);
+        let arrival = Arrival { record, topic: &message.topic, received };
         let several = drafts.len() > 1;
         let mut faults = drafts.into_iter().enumerate().filter_map(|(index, draft)| {
             let reason = draft.and_then(|mut draft| self.admit(&mut draft, arrival)).err()?;

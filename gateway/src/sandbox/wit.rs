@@ -69,6 +69,7 @@ fn input(entry: &Entry) -> types::Input {
             EntryKind::Event => types::InputKind::Event,
             EntryKind::Start => types::InputKind::Start,
             EntryKind::Context => types::InputKind::Context,
+            EntryKind::Gap => types::InputKind::Gap,
             EntryKind::Site => types::InputKind::Site,
         },
         marks: mark(entry.marks.late, types::Marks::LATE)

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Rule;
 use crate::engine::alerts::Same;
+use crate::engine::caller::Harvest;
 use crate::engine::reporter::Trigger;
 use crate::engine::slice::Slice;
 use crate::model::plugin::{Report, ReportKind};
-use crate::model::{EntryKind, Event, Key, StreamPlace, Text, Time};
+use crate::model::{Batch, EntryKind, Event, Key, StreamPlace, Text, Time};
 
 /// What a change of configuration has left as it was for every rule and filter.
 #[derive(Clone, Copy, Debug)]
@@ -130,6 +131,17 @@ impl Rule {
         waiting
             .iter()
             .any(|pending| pending.deadline.is_some() && pending.held.iter().any(is_cause))
+    }
+
+    /// Gives its plugin news that is ahead of the stream. What that reports counts as of `now`.
+    pub(in crate::engine) fn tell_ahead(&mut self, news: &Batch, now: Time, slice: &mut Slice) {
+        let Some(caller) = &mut self.caller else { return };
+        let mut harvest = Harvest::new(slice);
+        caller.call(news.clone(), 0, slice, &mut harvest);
+        if !harvest.reports.is_empty() {
+            let empty = || Box::new(Handover { at: now, ..Handover::default() });
+            self.handover.get_or_insert_with(empty).overdue.extend(harvest.reports);
+        }
     }
 
     /// Makes the outputs of its handover, unless the stream has yet to reach that.
