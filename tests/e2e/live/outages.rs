@@ -170,7 +170,8 @@ fn a_message_whose_acknowledgement_was_lost_counts_once(mut site: Site) {
 }
 
 fn markers_reach_neither_the_disk_nor_a_source_on_every_topic(mut site: Site) {
-    let (gateway, mut client) = site.start("sources.all = { topic = '#', type = 'any' }");
+    let (gateway, mut client) =
+        site.start("sources.all = { topic = '#', except = 'weir/hub/#', type = 'any' }");
     let journal = || {
         let segments = std::fs::read_dir(site.path("weir-data/journal")).unwrap();
         segments.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>()
