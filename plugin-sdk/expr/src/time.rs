@@ -120,9 +120,9 @@ impl FromStr for Duration {
                 rest.split_at(rest.find(|c: char| !c.is_alphabetic()).unwrap_or(rest.len()));
             let unit = if unit == "µs" { "us" } else { unit };
             let (_, micros) = UNITS.iter().find(|(name, _)| *name == unit).ok_or_else(wrong)?;
-            total = total
-                + Self::rounded(count * *micros as f64)
-                    .ok_or_else(|| format!("{text:?} is too long a duration"))?;
+            total = Self::rounded(count * *micros as f64)
+                .and_then(|part| total.0.checked_add(part.0).map(Self))
+                .ok_or_else(|| format!("{text:?} is too long a duration"))?;
             rest = after.trim_start();
             if rest.is_empty() {
                 return Ok(if trimmed.starts_with('-') { -total } else { total });
@@ -214,6 +214,12 @@ mod tests {
         for text in ["", "5", "s", "5 parsecs", "1h30", "1..2s", "99999999999999999999d"] {
             assert!(text.parse::<Duration>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn parts_that_add_up_to_too_much_are_refused() {
+        assert!("106751991d".parse::<Duration>().is_ok());
+        assert!("106751991d 5h".parse::<Duration>().unwrap_err().contains("too long"));
     }
 
     #[test]
