@@ -12,6 +12,7 @@ mod report;
 mod runs;
 mod scope;
 mod search;
+mod sound;
 mod syntax;
 #[cfg(test)]
 mod tests;
@@ -36,7 +37,9 @@ struct Pattern(Plan);
 /// All that one key holds.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Pending {
+    #[serde(deserialize_with = "sound::read")]
     past: Past,
+    #[serde(deserialize_with = "sound::read")]
     runs: Runs,
     /// Where `consume = "all"` last cut the past off, while a late event could still fall before it.
     consumed: Option<Place>,

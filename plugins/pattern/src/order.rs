@@ -40,7 +40,7 @@ impl Place {
 
     /// The least place after this one.
     pub fn next(self) -> Self {
-        Self { sequence: self.sequence + 1, ..self }
+        Self { sequence: self.sequence.saturating_add(1), ..self }
     }
 
     /// This late event's place, moved in between two others of its time.

@@ -11,6 +11,7 @@ use crate::moment::{Clock, Moment};
 use crate::order::Place;
 use crate::plan::Plan;
 use crate::scope::Contexts;
+use crate::sound::Sound;
 use crate::syntax::Pick;
 
 /// Which run: its atom, and its packed thing.
@@ -55,6 +56,14 @@ pub struct Runs {
     over_since: Option<Place>,
 }
 
+impl Sound for Runs {
+    fn is_sound(&self) -> bool {
+        self.all.is_sorted_by(|one, next| one.id < next.id)
+            && self.waits.iter().is_sorted_by_key(|(wait, _)| wait)
+            && self.all.iter().filter(|run| run.reported).count() == self.reported as usize
+    }
+}
+
 impl Runs {
     pub fn held(&self) -> usize {
         self.all.len()
@@ -71,7 +80,8 @@ impl Runs {
     /// Notes each run that is under way.
     pub fn describe(&self, plan: &Plan, waiting: &mut Waiting) {
         for run in self.all.iter().filter(|run| run.length > 0) {
-            let (atom, thing) = (&plan.atoms[run.id.0], Key::from_bytes(&run.id.1));
+            let Some(atom) = plan.atoms.get(run.id.0) else { continue };
+            let thing = Key::from_bytes(&run.id.1);
             let awaited = match atom.pick {
                 Pick::For(span) if run.wait.is_some() => format!("to last {span}"),
                 Pick::Nth(nth) if run.length < nth => format!("to reach {nth}"),
@@ -169,9 +179,10 @@ impl Runs {
         }))
     }
 
-    /// The moment of the `for` whose deadline has come.
-    pub fn take_wait(&mut self, sequence: u64) -> Option<(RunId, Moment)> {
+    /// The moment of the `for` whose deadline has come. Saved state may name an atom that has none.
+    pub fn take_wait(&mut self, plan: &Plan, sequence: u64) -> Option<(RunId, Moment)> {
         let (wait, thing) = self.waits.pop_front()?;
+        plan.atoms.get(wait.atom).filter(|atom| matches!(atom.pick, Pick::For(_)))?;
         let index = self.find(wait.atom, &thing).ok()?;
         let run = &mut self.all[index];
         run.wait = None;

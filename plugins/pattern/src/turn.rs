@@ -48,7 +48,7 @@ impl Turn<'_, '_> {
         match task.map(|(_, task)| task) {
             Some(Task::Run) => {
                 if let Some(((atom, thing), moment)) =
-                    self.pending.runs.take_wait(self.cx.sequence())
+                    self.pending.runs.take_wait(self.plan, self.cx.sequence())
                 {
                     self.arrive(&Fits::from_iter([(atom, Rc::new(moment))]), Some(&thing));
                 }

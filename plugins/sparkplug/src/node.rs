@@ -33,6 +33,11 @@ impl Node {
         self.held.max(1)
     }
 
+    /// Whether its count is that of its devices, as it need not be in saved state.
+    pub fn is_sound(&self) -> bool {
+        self.held == self.devices.values().map(|catalogue| 1 + catalogue.size()).sum::<usize>()
+    }
+
     /// Takes a device out, to be put back unless it has died.
     pub fn take(&mut self, device: &str) -> Option<Catalogue> {
         self.devices.remove(device).inspect(|catalogue| self.held -= 1 + catalogue.size())

@@ -66,7 +66,12 @@ impl Nodes {
         let saved: Vec<(Text, Node)> =
             postcard::from_bytes(bytes.strip_prefix(&[VERSION])?).ok()?;
         let mut nodes = Self::default();
-        saved.into_iter().for_each(|(name, node)| nodes.put(name, node));
+        for (name, node) in saved {
+            if !node.is_sound() || nodes.all.contains_key(&name) {
+                return None;
+            }
+            nodes.put(name, node);
+        }
         Some(nodes)
     }
 }

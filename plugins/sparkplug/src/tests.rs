@@ -6,6 +6,7 @@ use weir_sdk::testing::{Decoded, Reader, Rig, at, json};
 use weir_sdk::{Time, Value};
 
 use crate::Sparkplug;
+use crate::nodes::Nodes;
 use crate::proto::{Metric, Payload, Properties, Property, Template, Wire};
 
 struct Story(Reader<Sparkplug>);
@@ -279,4 +280,18 @@ fn an_alias_with_two_names_stands_for_neither() {
     story.send(0, "NBIRTH/n", 0, &[heat(b"C"), named("U", 7, 9, Wire::Float(1.0))]);
     let told = story.send(1, "NDATA/n", 1, &[aliased(7, Wire::Float(1.0))]);
     assert_eq!(told, ["metric 1: its birth gives the alias 7 to several names"]);
+}
+
+#[test]
+fn state_that_lists_a_node_twice_or_miscounts_it_is_not_read() {
+    let mut story = Story::new(json!({}));
+    story.send(0, "NDEATH/n", 0, &[]);
+    let saved = story.0.plugin.nodes.save();
+    let [version, 1, node @ ..] = &saved[..] else { panic!("wanted one node") };
+    let mut miscounted = saved.clone();
+    // The count follows the name, which has its length before it, and the number of devices.
+    miscounted[2 + 1 + usize::from(node[0]) + 1] = 5;
+    let twice = [&[*version, 2], node, node].concat();
+    let read = [saved, miscounted, twice].map(|saved| Nodes::restore(&saved).is_some());
+    assert_eq!(read, [true, false, false]);
 }

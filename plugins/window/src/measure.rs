@@ -158,7 +158,7 @@ impl Measure {
                 contents.summary(slot, of)?.is_moving().into()
             }
             Self::Approach(zone) => {
-                let of = |row: &Row| Some(Approach::of(row.fix.as_ref()?.distances[zone]));
+                let of = |row: &Row| Some(Approach::of(*row.fix.as_ref()?.distances.get(zone)?));
                 contents.summary(slot, of)?.is_moving().into()
             }
         })
@@ -194,13 +194,13 @@ impl Column<'_> {
             }
             AggregateKind::Slope => {
                 let point = |row: &Row| {
-                    Some(Moments::of(row.time().micros() as f64, row.values[column].as_f64()?))
+                    Some(Moments::of(row.time().micros() as f64, row.value(column).as_f64()?))
                 };
                 let second = Duration::from_secs(1).micros() as f64;
                 self.contents.summary(self.slot, point)?.rise(second).into()
             }
             _ => {
-                let values = self.contents.rows().iter().map(|row| &row.values[column]);
+                let values = self.contents.rows().iter().map(|row| row.value(column));
                 values.filter(|value| !value.is_null()).cloned().collect()
             }
         })
@@ -209,8 +209,7 @@ impl Column<'_> {
     /// A summary of the values that are not null.
     fn summary<S: Summary>(self, of: impl Fn(&Value) -> Option<S>) -> Option<S> {
         let Self { contents, slot, column } = self;
-        contents
-            .summary(slot, |row| Some(&row.values[column]).filter(|v| !v.is_null()).and_then(&of))
+        contents.summary(slot, |row| Some(row.value(column)).filter(|v| !v.is_null()).and_then(&of))
     }
 
     fn count(self, counts: fn(&Value) -> bool) -> usize {

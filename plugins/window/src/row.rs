@@ -34,6 +34,11 @@ impl Row {
         let rank = Place::last_rank(sequence);
         Self { event: event.hold(), sequence, rank, per: None, values: Box::default(), fix: None }
     }
+
+    /// Null if the row lacks the column, as one from saved state may.
+    pub fn value(&self, column: usize) -> &Value {
+        self.values.get(column).unwrap_or(&Value::Null)
+    }
 }
 
 impl Item for Row {

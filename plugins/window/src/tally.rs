@@ -23,19 +23,19 @@ pub struct Tallies<T>(Vec<(usize, T)>);
 
 impl<T: Tally> Tallies<T> {
     pub fn add(&mut self, row: &Row) {
-        self.0.iter_mut().for_each(|(column, tally)| tally.add(&row.values[*column], row.sequence));
+        self.0.iter_mut().for_each(|(column, tally)| tally.add(row.value(*column), row.sequence));
     }
 
     pub fn remove(&mut self, row: &Row) {
         for (column, tally) in &mut self.0 {
-            tally.remove(&row.values[*column], row.sequence);
+            tally.remove(row.value(*column), row.sequence);
         }
     }
 
     pub fn of(&mut self, column: usize, rows: &Tree<Row>) -> &T {
         let index = self.0.iter().position(|(known, _)| *known == column).unwrap_or_else(|| {
             let mut tally = T::default();
-            rows.iter().for_each(|row| tally.add(&row.values[column], row.sequence));
+            rows.iter().for_each(|row| tally.add(row.value(column), row.sequence));
             self.0.push((column, tally));
             self.0.len() - 1
         });

@@ -15,6 +15,7 @@ use weir_sdk::{Fields, Input, Marks, Stamped, Time};
 use crate::moment::Fits;
 use crate::order::{Direction, Place, Span};
 use crate::plan::{Atom, Plan, Role};
+use crate::sound::Sound;
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub struct Past {
@@ -22,6 +23,13 @@ pub struct Past {
     queues: SmallVec<[Queue; 2]>,
     /// The anchors whose matches wait for a deadline, in stream order.
     anchors: VecDeque<Place>,
+}
+
+impl Sound for Past {
+    fn is_sound(&self) -> bool {
+        let is_in_order = |queue: &Queue| queue.iter().is_sorted_by(|a, b| a.place < b.place);
+        self.queues.iter().all(is_in_order) && self.anchors.iter().is_sorted()
+    }
 }
 
 impl Past {

@@ -4,6 +4,7 @@ mod cases;
 mod holding;
 mod oracle;
 mod property;
+mod saved;
 mod settings;
 mod stories;
 

@@ -107,3 +107,17 @@ fn slope_and_stddev_are_exact_far_from_zero() {
     let reports = rule.0.advance_to(at(TODAY + 200));
     assert!(reports[2..].iter().all(|report| told(report).ends_with(" 0.25 0.25")));
 }
+
+#[test]
+fn saved_rows_that_lack_a_column_have_no_value_in_it() {
+    let settings = json!({ "over": "1m" });
+    let mut before = Story::new(settings.clone(), &[]);
+    before.values(&[(1, 5)]).until(2);
+    let aggregates = ["sum(v)", "count_distinct(v)", "percentile(v, 50)", "collect(v)", "slope(v)"];
+    let mut rig = Rig::new(settings).aggregates(&aggregates);
+    rig.setup.saved = Some(vec![weir_sdk::Pattern::save(&before.0.plugin, 0).bytes]);
+    let reports = Story::of(rig).values(&[(3, 7)]).0.advance_to(at(4));
+    let [report] = &reports[..] else { panic!("wanted one report") };
+    let values = aggregates.map(|name| report.values.get(name).unwrap().to_string());
+    assert_eq!((report.causes.len(), values), (2, ["7", "1", "7", "[7]", ""].map(String::from)));
+}
