@@ -62,7 +62,7 @@ impl Ward {
         self.queued.push(event);
         self.sent += 1;
         if let Some(client) = &mut self.client {
-            self.queued.drain(..).for_each(|event| client.send(event));
+            client.send(std::mem::take(&mut self.queued).into());
         }
     }
 
