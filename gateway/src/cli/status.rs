@@ -94,6 +94,10 @@ impl Status {
                 object["rules"][index]["usage"]["busy"] = json!(usage.busy.secs());
             }
         }
+        // Where the `status` topic has it.
+        if let Some(dropped) = object.as_object_mut().and_then(|it| it.shift_remove("dropped")) {
+            object["counts"]["dropped"] = dropped;
+        }
         object["gateway"] = json!(self.gateway);
         object["state"] = json!(self.state());
         object["process"] = json!(self.presence);
@@ -123,7 +127,7 @@ impl Status {
     fn describe(&self, out: &mut impl Write, site: &Site) -> io::Result<()> {
         writeln!(out, "{}\n", Printable(self.heading(site)))?;
         let mut lines = vec![["revision".to_owned(), self.revision.to_string()]];
-        if let Some(Snapshot { watermark, stability, counts, .. }) = &self.snapshot {
+        if let Some(Snapshot { watermark, stability, counts, dropped, .. }) = &self.snapshot {
             let Counts { received, events, late, rejected, duplicates } = counts;
             let more = [
                 ("watermark", site.time(*watermark)),
@@ -135,6 +139,9 @@ impl Status {
                 ),
             ];
             lines.extend(more.map(|(name, value)| [name.to_owned(), value]));
+            if *dropped > 0 {
+                lines.push(["overload".to_owned(), format!("{dropped} messages dropped")]);
+            }
         }
         print::table(out, lines)?;
         if !self.alerts.is_empty() {

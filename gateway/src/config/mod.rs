@@ -70,6 +70,8 @@ const SECTIONS: &[&str] = &[
 pub struct Config {
     /// The gateway's name, which is a level of each of its topics.
     pub gateway: Text,
+    /// The messages a second that it takes on one topic, if it is to drop the rest.
+    pub max_rate: Option<u32>,
     /// `[mqtt]` and `[broker]`.
     pub connection: Connection,
     /// What MQTT may make it do.
@@ -140,7 +142,8 @@ impl Config {
             let place = overrides::place(address, content);
             Some(Ok((address.name.clone()?, OwnPlugin { path: None, place })))
         });
-        let mut gateway = sections.table("gateway").only(&["name", "control", "may_publish"])?;
+        let mut gateway =
+            sections.table("gateway").only(&["name", "control", "may_publish", "max_rate"])?;
         let mut site = sections.table("site").only(&["timezone", "mode"])?;
         let modes = sections.named("modes");
         let mode = mode.or(site.read("mode", |mode| rule::known_mode(mode, &modes))?);
@@ -148,6 +151,7 @@ impl Config {
         let stability = Stability::read(sections.table("stability"))?;
         Ok(Self {
             gateway: read_name(&mut gateway)?,
+            max_rate: gateway.read("max_rate", |rate| rate.whole(1, 1_000_000))?,
             connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
             rights: Rights::read(&mut gateway)?,
             storage: Storage::read(sections.table("storage"))?,

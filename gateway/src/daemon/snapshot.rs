@@ -27,6 +27,8 @@ pub struct Snapshot {
     pub watermark: Time,
     /// What it has taken in.
     pub counts: Counts,
+    /// The messages that it has dropped under load since it started.
+    pub dropped: u64,
     /// The sources that it has heard.
     pub sources: Vec<SourceReport>,
     /// How long it waits for events, in words.
@@ -80,6 +82,7 @@ impl Snapshot {
             revision: revision.number,
             watermark,
             counts: pipeline.counts(),
+            dropped: status.dropped,
             sources: pipeline.sources(),
             stability: describe(&config.stability),
             silences: silences.map(SilenceReport::of).collect(),

@@ -1,63 +1,84 @@
-//! The broker inside the gateway. Inputs are taken from its hooks and outputs are handed straight
-//! to its router, so neither crosses a socket.
+//! The broker inside the gateway. Inputs are handed straight to the intake and outputs straight to
+//! its subscribers' mailboxes, so neither crosses a socket.
+//!
+//! The library gives the listener, the codecs and the door's hooks. Sessions are kept here, because
+//! the library's are bounded neither in bytes nor in number, and end with the process.
 
+mod client;
 mod door;
-mod retained;
+mod lobby;
+mod pass;
+mod post;
 mod tap;
+#[cfg(test)]
+mod tests;
+mod visit;
+mod wire;
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
-use std::num::NonZeroU16;
 use std::path::Path;
-use std::time::Duration;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
-use rmqtt::codec::types::{Publish, QoS};
-use rmqtt::codec::v5::PublishProperties;
 use rmqtt::context::ServerContext;
-use rmqtt::hook::Type;
 use rmqtt::net::{Builder, Listener};
-use rmqtt::server::MqttServer;
-use rmqtt::session::SessionState;
-use rmqtt::types::{From as Sender, FromType, Id, Retain};
 use tokio::sync::{mpsc, watch};
-use tracing::{info, warn};
+use tracing::info;
 
 pub use self::door::Door;
-use self::retained::Retained;
+use self::pass::Pass;
+use self::post::Post;
 use self::tap::Tap;
+use self::wire::{Room, SMALL};
 use super::interest::Subscription;
-use super::{
-    Changes, Input, Interest, Load, MAX_PACKET, OpenError, Publication, Receipt, Retention,
-};
-use crate::config::Qos;
-use crate::model::Printable;
+use super::{Changes, Input, Interest, Load, OpenError, Publication, Receipt, Retention};
 
-/// The library walks topics by recursion, so their depth must not be a client's to choose.
-const MAX_LEVELS: usize = 128;
-/// More devices than one small box serves. The library also sizes a queue by it.
+/// More devices than one small box serves. It bounds connections, and sessions.
 const MAX_CLIENTS: usize = 10_000;
-/// What waits for one slow or absent subscriber, before the oldest is dropped.
-const MAX_QUEUED: usize = 20_000;
-/// Unacknowledged messages to one subscriber: enough that a round trip does not set the pace.
-const MAX_IN_FLIGHT: NonZeroU16 = NonZeroU16::new(256).expect("it is not zero");
-/// How long an absent MQTT 3.1.1 client keeps its session. In MQTT 5 the client says.
-const SESSION_EXPIRY: Duration = Duration::from_secs(24 * 3600);
+/// The messages that one sender or subscriber gets through before the others have the thread.
+const TURN: usize = 32;
+/// A client that takes no packet for so long is hung up on.
+const SEND_TIMEOUT: Duration = Duration::from_secs(60);
 /// The time that subscribers get to take the last outputs before the process ends.
 const LINGER: Duration = Duration::from_millis(100);
 
 /// A broker that has its port.
 pub struct Server {
     context: ServerContext,
-    server: MqttServer,
+    listener: Listener,
     address: SocketAddr,
     door: Door,
+    post: Arc<Mutex<Post>>,
+    load: Load,
+}
+
+/// What the tasks of all connections share.
+struct Hall {
+    context: ServerContext,
+    post: Arc<Mutex<Post>>,
+    tap: Tap,
+    load: Load,
+    /// For packets that come, and for those that go.
+    rooms: [Room; 2],
+}
+
+impl Hall {
+    fn post(&self) -> MutexGuard<'_, Post> {
+        lock(&self.post)
+    }
+}
+
+fn lock(post: &Mutex<Post>) -> MutexGuard<'_, Post> {
+    post.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Server {
     pub(super) async fn bind(
         wanted: SocketAddr,
         door: Door,
-        _load: Load,
+        load: Load,
     ) -> Result<Self, OpenError> {
         let (listener, address) = listen(wanted, &door).map_err(|error| {
             match error.downcast_ref::<io::Error>().map(io::Error::kind) {
@@ -65,19 +86,15 @@ impl Server {
                 _ => OpenError::Listen(wanted, error),
             }
         })?;
-        // The busy check would turn devices away whenever the box is loaded.
-        let context = ServerContext::new()
-            .busy_check_enable(false)
-            .task_exec_workers(8)
-            .task_exec_queue_max(MAX_CLIENTS)
-            .build()
-            .await;
-        *context.extends.retain_mut().await = Box::new(Retained::default());
-        let server = MqttServer::new(context.clone()).listener_by_id(listener, address.port());
-        Ok(Self { context, server: server.build(), address, door })
+        let context = ServerContext::new().busy_check_enable(false);
+        let context = context.task_exec_workers(1).task_exec_queue_max(1).build().await;
+        let post = Arc::new(Mutex::new(Post::new(load.clone())));
+        Ok(Self { context, listener, address, door, post, load })
     }
 
-    pub(super) fn settle_in(&self, _folder: &Path) {}
+    pub(super) fn settle_in(&self, folder: &Path) {
+        lock(&self.post).settle_in(folder);
+    }
 
     pub(super) fn address(&self) -> SocketAddr {
         self.address
@@ -90,20 +107,54 @@ impl Server {
         inputs: mpsc::Sender<Input>,
     ) {
         let interest = watch::Sender::new(interest);
-        let tap = Tap { interest: interest.subscribe(), inputs: inputs.clone() };
         let hooks = self.context.extends.hook_mgr().register();
         self.door.guard(&*hooks, self.address).await;
-        hooks.add(Type::MessagePublishCheckAcl, Box::new(tap.clone())).await;
-        hooks.add(Type::MessagePublish, Box::new(tap)).await;
         hooks.start().await;
+        self.check_rights().await;
+        let load = self.load.clone();
+        let hall = Hall {
+            context: self.context.clone(),
+            post: self.post.clone(),
+            tap: Tap { interest: interest.subscribe(), inputs: inputs.clone(), load: load.clone() },
+            load,
+            rooms: [Room::new(), Room::new()],
+        };
 
         info!("the embedded broker listens on {}", self.address);
         if inputs.send(Input::Subscribed { resumed: false, refused: Vec::new() }).await.is_ok() {
             // Each client has a task of its own, which goes on delivering after this.
             tokio::select! {
-                _ = self.server.clone().run() => {}
+                _ = lobby::run(&self.listener, hall.into()) => {}
+                _ = self.keep_house() => {}
                 () = self.follow(interest, changes, &inputs) => {}
             }
+        }
+    }
+
+    /// Users and their rights may have changed since the sessions were stored.
+    async fn check_rights(&self) {
+        let sessions = lock(&self.post).subscriptions();
+        for (number, owner, filters) in sessions {
+            let pass = Pass::of_absent(&self.context, self.listener.cfg.clone(), &owner).await;
+            let Ok(pass) = pass else { continue };
+            let mut revoked = Vec::new();
+            for filter in filters {
+                if pass.may_subscribe(&(*filter).into(), &Default::default()).await.is_err() {
+                    revoked.push(filter);
+                }
+            }
+            lock(&self.post).revoke(number, &revoked);
+        }
+    }
+
+    /// Ends the sessions that have expired, and keeps their file synced and small.
+    async fn keep_house(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            lock(&self.post).expire(Instant::now());
+            let Some(chore) = lock(&self.post).chore() else { continue };
+            let outcome = tokio::task::spawn_blocking(|| chore.run()).await;
+            lock(&self.post).chore_done(outcome.unwrap_or_else(|failure| Err(failure.into())));
         }
     }
 
@@ -122,13 +173,10 @@ impl Server {
             };
             let before = interest.send_replace(next.clone());
             for Subscription { filter, .. } in next.beyond(&before) {
-                let kept = self.context.extends.retain().await.get(&filter.into()).await;
-                for (topic, Retain { publish, from, .. }) in kept.unwrap_or_default() {
-                    if matches!(from.typ(), FromType::System) {
-                        // A route left it there.
-                        continue;
-                    }
-                    if let (Some(role), None) = (next.wants(&topic), before.wants(&topic)) {
+                let kept = lock(&self.post).retained_by_clients(&filter);
+                for publish in kept {
+                    let topic = &publish.topic;
+                    if let (Some(role), None) = (next.wants(topic), before.wants(topic)) {
                         let message = tap::incoming(&publish, Retention::Replayed);
                         let _ = inputs.send(message.into_input(role, Receipt::UNWANTED)).await;
                     }
@@ -139,8 +187,7 @@ impl Server {
     }
 
     pub(super) fn outlet(&self) -> Outlet {
-        let id = Id::new(self.context.node.id(), 0, None, None, "$weir".into(), None);
-        Outlet { context: self.context.clone(), sender: Sender::from_system(id) }
+        Outlet { context: self.context.clone(), post: self.post.clone() }
     }
 }
 
@@ -149,13 +196,9 @@ fn listen(address: SocketAddr, door: &Door) -> anyhow::Result<(Listener, SocketA
         .laddr(address)
         .reuseaddr(Some(true))
         .nodelay(true)
-        .max_packet_size(MAX_PACKET)
-        .max_topic_levels(MAX_LEVELS)
-        .max_connections(MAX_CLIENTS)
-        .max_handshaking_limit(64)
-        .max_mqueue_len(MAX_QUEUED)
-        .max_inflight(MAX_IN_FLIGHT)
-        .session_expiry_interval(SESSION_EXPIRY)
+        // That of CONNECT. The wire sees to the packets after it.
+        .max_packet_size(SMALL as u32)
+        .send_timeout(SEND_TIMEOUT)
         // Zero is never: a message expires only if its sender says so.
         .message_expiry_interval(Duration::ZERO);
     let listener = door.listen(listener)?;
@@ -163,40 +206,27 @@ fn listen(address: SocketAddr, door: &Door) -> anyhow::Result<(Listener, SocketA
     Ok((listener, address))
 }
 
-/// Publishes as the broker itself, which no hook sees.
+/// Publishes as the gateway itself.
 pub struct Outlet {
     context: ServerContext,
-    sender: Sender,
+    post: Arc<Mutex<Post>>,
 }
 
 impl Outlet {
+    /// Returns once what persistent sessions are to get is in their file. It waits for no subscriber.
     pub(super) async fn send(&self, batch: &[Publication]) {
-        for Publication { topic, payload, retain, qos, correlation } in batch {
-            let publish = Publish {
-                dup: false,
-                retain: *retain,
-                qos: if *qos == Qos::AtMostOnce { QoS::AtMostOnce } else { QoS::AtLeastOnce },
-                topic: topic.as_str().into(),
-                packet_id: None,
-                payload: payload.clone(),
-                properties: correlation.clone().map(|data| PublishProperties {
-                    correlation_data: Some(data),
-                    ..PublishProperties::default()
-                }),
-            };
-            let sender = self.sender.clone();
-            let sent = SessionState::forwards(&self.context, sender, publish.into(), false, None);
-            if let Err(error) = sent.await {
-                warn!("the embedded broker did not take {}: {error}", Printable(topic));
-            }
+        for turn in batch.chunks(TURN) {
+            turn.iter().for_each(|output| lock(&self.post).announce(output));
             // Subscribers are served by this same thread, and must keep up with a burst.
             tokio::task::yield_now().await;
         }
+        lock(&self.post).save();
     }
 
     pub(super) async fn close(self) {
-        if self.context.connections.count() > 0 {
+        if self.context.sessions.count() > 0 {
             tokio::time::sleep(LINGER).await;
         }
+        lock(&self.post).save();
     }
 }

@@ -13,6 +13,9 @@ use super::wire::{Connection, Events, Failure, Grant, Packet, Requests};
 use crate::mqtt::interest::Subscription;
 use crate::mqtt::{Changes, Input, Interest, Load, Receipt, Retention};
 
+/// The bytes that may wait for the intake, whose queue only counts messages.
+const MAX_HANDED: usize = 8 << 20;
+
 /// A message that the broker wants acknowledged.
 struct Debt {
     packet_id: u16,
@@ -27,14 +30,24 @@ pub(super) async fn serve(
     changes: &mut Changes,
     mirror: &Mirror,
     inputs: &mpsc::Sender<Input>,
-    _load: &Load,
+    load: &Load,
 ) -> Result<(), Failure> {
     let Connection { requests, events, terms } = &mut connection;
     // MQTT bounds this queue: a broker has only 65,535 packet ids.
     let (debts, owed) = mpsc::unbounded_channel();
     let (asked, shift) = Default::default();
-    let mut reader =
-        Reader { interest, mirror, inputs, requests, debts, asked, shift, refused: Vec::new() };
+    let mut reader = Reader {
+        interest,
+        mirror,
+        inputs,
+        requests,
+        load,
+        debts,
+        asked,
+        shift,
+        refused: Vec::new(),
+        handed: 0,
+    };
     // Even a session that the broker kept may be that of another configuration.
     let (wanted, stale) = (reader.interest.subscriptions(), reader.interest.stale_subscriptions());
     reader.subscribe(wanted, stale, Cause::Connected { resumed: terms.resumed })?;
@@ -70,11 +83,14 @@ struct Reader<'a> {
     mirror: &'a Mirror,
     inputs: &'a mpsc::Sender<Input>,
     requests: &'a Requests,
+    load: &'a Load,
     debts: mpsc::UnboundedSender<Debt>,
     /// The requests to subscribe that the broker has yet to answer.
     asked: VecDeque<(Vec<Subscription>, Cause)>,
     shift: Shift,
     refused: Vec<String>,
+    /// The bytes handed over since the intake's queue was last seen empty.
+    handed: usize,
 }
 
 /// Why subscriptions are asked for.
@@ -105,9 +121,14 @@ impl Reader<'_> {
                         message.retention == Retention::Live && self.shift.is_copy(&message);
                     let is_news = !is_copy && !self.mirror.is_own(&message);
                     let role = self.interest.wants(&message.topic).filter(|_| is_news);
+                    let bytes = message.topic.len() + message.payload.len();
+                    let role = role.filter(|role| {
+                        self.load.takes(*role, &message.topic, bytes, packet_id.is_some())
+                    });
                     let receipt = self.owe(packet_id, role.is_some());
                     if let Some(role) = role {
                         self.hand_over(message.into_input(role, receipt)).await;
+                        self.pace(bytes).await;
                     }
                 }
                 Packet::Subscribed(grants) => self.subscribed(grants).await,
@@ -120,6 +141,14 @@ impl Reader<'_> {
     /// If the gateway is stopping, a message's receipt is dropped and the broker keeps it.
     async fn hand_over(&self, input: Input) {
         let _ = self.inputs.send(input).await;
+    }
+
+    async fn pace(&mut self, bytes: usize) {
+        self.handed += bytes;
+        if self.handed > MAX_HANDED {
+            drop(self.inputs.reserve_many(self.inputs.max_capacity()).await);
+            self.handed = 0;
+        }
     }
 
     async fn change(&mut self, next: Interest, done: oneshot::Sender<()>) -> Result<(), Failure> {

@@ -1,0 +1,82 @@
+//! The retained messages. Those of devices, the gateway's alerts and its other outputs each have a
+//! shelf of their own, so none can push out another.
+
+use std::collections::BTreeMap;
+use std::ops::Bound::{Included, Unbounded};
+use std::sync::Arc;
+
+use rmqtt::types::TopicName;
+
+use super::letter::{Letter, Rank};
+use crate::mqtt::interest::overlap;
+
+const SHELF: usize = 8 << 20;
+
+#[derive(Default)]
+pub struct Retained {
+    by_topic: BTreeMap<TopicName, Arc<Letter>>,
+    shelves: [Shelf; Rank::ALL.len()],
+}
+
+#[derive(Default)]
+struct Shelf {
+    by_age: BTreeMap<u64, Arc<Letter>>,
+    weight: usize,
+}
+
+impl Retained {
+    /// Keeps a letter, or for an empty one removes what is there. Says how many found no room: a
+    /// device's new letter gives way to the old ones, and the gateway's old ones to its new.
+    pub fn set(&mut self, letter: &Arc<Letter>) -> u64 {
+        let (topic, rank) = (&letter.publish.topic, letter.rank);
+        if rank == Rank::Device && !self.clear_for_device(topic) {
+            return 0;
+        }
+        self.remove(topic);
+        if letter.publish.payload.is_empty() {
+            return 0;
+        }
+        let mut lost = 0;
+        while self.shelves[rank as usize].weight + letter.weight > SHELF {
+            match self.shelves[rank as usize].by_age.values().next().cloned() {
+                Some(oldest) if rank != Rank::Device || oldest.is_expired() => {
+                    lost += u64::from(!oldest.is_expired());
+                    self.remove(&oldest.publish.topic);
+                }
+                _ => return lost + 1,
+            }
+        }
+        let shelf = &mut self.shelves[rank as usize];
+        shelf.weight += letter.weight;
+        shelf.by_age.insert(letter.serial, letter.clone());
+        self.by_topic.insert(topic.clone(), letter.clone());
+        lost
+    }
+
+    pub fn matching(&self, filter: &str) -> Vec<Arc<Letter>> {
+        let start = filter.split(['+', '#']).next().unwrap_or_default().trim_end_matches('/');
+        let near = self.by_topic.range::<str, _>((Included(start), Unbounded));
+        near.take_while(|(topic, _)| topic.starts_with(start))
+            .filter(|(topic, letter)| overlap(filter, topic) && !letter.is_expired())
+            .map(|(_, letter)| letter.clone())
+            .collect()
+    }
+
+    /// Removes what a topic has, unless that is the gateway's status or one of its alerts.
+    pub fn clear_for_device(&mut self, topic: &str) -> bool {
+        let rank = self.by_topic.get(topic).map(|kept| kept.rank);
+        let may = !matches!(rank, Some(Rank::Status | Rank::Alert));
+        if may {
+            self.remove(topic);
+        }
+        may
+    }
+
+    fn remove(&mut self, topic: &str) {
+        if let Some(letter) = self.by_topic.remove(topic) {
+            let shelf = &mut self.shelves[letter.rank as usize];
+            shelf.weight -= letter.weight;
+            shelf.by_age.remove(&letter.serial);
+        }
+    }
+}

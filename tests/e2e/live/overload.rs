@@ -1,1 +1,0 @@
-//! Floods, and subscribers that do not read.
