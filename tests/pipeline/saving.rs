@@ -1,1 +1,0 @@
-//! A pipeline that is saved and restored.
