@@ -10,6 +10,9 @@ use crate::model::{Event, Map, Origin, Recent, Text, Time, Value, event_id};
 /// How many late or early events are sure to be told from an identical one.
 const REMEMBERED_STRAYS: usize = 50_000;
 
+/// The same for those of one time, of which there is no end while the clock stands still.
+const MOST_OF_ONE_TIME: usize = 450_000;
+
 /// Gives ids.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ids {
@@ -54,7 +57,7 @@ impl Ids {
     }
 
     fn ordinal_in_order(&mut self, time: Time, hash: u128) -> u64 {
-        if time != self.time {
+        if time != self.time || self.of_time.len() >= MOST_OF_ONE_TIME {
             self.time = time;
             self.of_time.clear();
             // Clearing costs by the capacity, which one burst must not leave large.

@@ -9,7 +9,7 @@ use super::alerts::{Alerts, AskedKey, Raising, Same, SavedAlerts};
 use super::slice::{ContextWrite, Flowing, Shared, Slice};
 use super::template_scope::TemplateScope;
 use crate::config::{Limits, Outputs};
-use crate::model::plugin::{OwnContext, PatternNeeds, Report, ReportKind, saving};
+use crate::model::plugin::{OwnContext, PatternNeeds, Report, ReportKind, saving, size};
 use crate::model::{
     Event, Key, Map, Notice, Origin, Position, Recent, Reminder, StreamPlace, Text, Time, Value,
     context_type,
@@ -70,6 +70,22 @@ struct FilledContext {
     otherwise: Option<Value>,
 }
 
+impl Filled {
+    /// Roughly how much memory it takes under its key.
+    fn size(key: &Key, filled: &Arc<Self>) -> usize {
+        let Self { blank, data, fields, context, message, asked } = &**filled;
+        let values =
+            context.iter().flat_map(|it| [&it.key, &it.value].into_iter().chain(&it.otherwise));
+        let keys = asked.iter().map(|(_, key)| key).chain([key]);
+        size::of_event(&blank.event)
+            + size::of_map(data)
+            + size::of_map(fields)
+            + values.map(size::of_value).sum::<usize>()
+            + message.as_ref().map_or(0, |message| message.len())
+            + keys.map(|key| key.as_bytes().len()).sum::<usize>()
+    }
+}
+
 /// The outputs of one rule.
 pub struct Reporter {
     pub name: Text,
@@ -88,6 +104,7 @@ pub struct Reporter {
     /// The moment of the latest report, and how many there were at it.
     moment: (StreamPlace, u32),
     floods: Reminder,
+    lost_ends: Reminder,
 }
 
 /// The state of a [`Reporter`].
@@ -97,6 +114,8 @@ pub struct SavedReporter {
     begun: Recent<Key, Arc<Filled>>,
     moment: (StreamPlace, u32),
     floods: Reminder,
+    #[serde(default)]
+    lost_ends: Reminder,
 }
 
 impl Reporter {
@@ -110,8 +129,9 @@ impl Reporter {
         let ends_in_outputs = outputs.at_end().is_some()
             || !needs.emits.is_empty()
             || !needs.sets_contexts.is_empty();
-        let alerts = Alerts::new(&outputs, limits.keys as usize);
-        let begun = Recent::new(limits.keys as usize);
+        let memory = usize::try_from(limits.memory).unwrap_or(usize::MAX);
+        let alerts = Alerts::new(&outputs, limits.keys as usize, memory as u64);
+        let begun = Recent::new(limits.keys as usize).within(memory / 2, Filled::size);
         Self {
             name,
             rank: 0,
@@ -124,27 +144,35 @@ impl Reporter {
             begun,
             moment: Default::default(),
             floods: Reminder::default(),
+            lost_ends: Reminder::default(),
         }
     }
 
     /// Takes over from an earlier configuration the alerts that can still clear. The rest stay with `old`.
     /// If its state is not the same, the new state `goes_on` with some keys all the same.
     pub fn succeed(&mut self, old: &mut Self, same: Same, goes_on: impl Fn(&Key) -> bool) {
-        std::mem::swap(&mut self.begun, &mut old.begun);
+        self.begun.restore(std::mem::replace(&mut old.begun, Recent::new(0)));
         if self.outputs.alert.is_some() && self.outputs.shadow == old.outputs.shadow {
             self.alerts.succeed(&mut old.alerts, same, goes_on);
         }
     }
 
     pub fn save(&self) -> SavedReporter {
-        let Self { moment, floods, .. } = *self;
-        SavedReporter { alerts: self.alerts.save(), begun: self.begun.clone(), moment, floods }
+        let Self { moment, floods, lost_ends, .. } = *self;
+        SavedReporter {
+            alerts: self.alerts.save(),
+            begun: self.begun.clone(),
+            moment,
+            floods,
+            lost_ends,
+        }
     }
 
-    pub fn restore(&mut self, SavedReporter { alerts, begun, moment, floods }: SavedReporter) {
+    pub fn restore(&mut self, saved: SavedReporter) {
+        let SavedReporter { alerts, begun, moment, floods, lost_ends } = saved;
         self.alerts.restore(alerts);
         self.begun.restore(begun);
-        (self.moment, self.floods) = (moment, floods);
+        (self.moment, self.floods, self.lost_ends) = (moment, floods, lost_ends);
     }
 
     /// The keys whose end will make an event or set a context, in order.
@@ -203,6 +231,10 @@ impl Reporter {
             self.alerts.report(raising, self.rank, slice);
         }
         if report.kind == ReportKind::Begin && self.ends_in_outputs {
+            if self.begun.doomed().is_some() && self.lost_ends.is_due(report.time) {
+                let loss = "too many of its reports have not ended, and the oldest will get no end; see limits.keys and limits.memory";
+                slice.notice(Notice::Limit { name: format!("rules.{}", self.name).into(), loss });
+            }
             // Each output gets a type of its own, but an event without any cannot be saved.
             let event = Event { kind: Text::new_static("begun"), ..filled.blank.event };
             let blank = Blank { event, causes: [].into() };

@@ -64,7 +64,7 @@ impl Engine {
         } = saved;
         (self.through, self.shared.order, self.shared.gap) = (through, order, gap);
         self.shared.ids.restore(ids);
-        (self.shared.contexts, self.shared.silences) = (Arc::new(contexts), silences);
+        (self.shared.contexts, self.shared.silences) = (Arc::new(contexts.restored()), silences);
         self.early = early.into_iter().map(|flowing| (flowing.place, flowing)).collect();
         let now = self.now();
         for filter in &mut self.filters {

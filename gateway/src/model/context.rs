@@ -1,12 +1,25 @@
 //! Context values, readable as of a place in the stream.
 
+mod reader;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub use reader::ContextReader;
 use serde::{Deserialize, Serialize};
 
+use super::plugin::size;
 use super::{Duration, Event, Key, StreamPlace, Text, Time, Value};
+
+/// The most bytes that the values of one context take, with the events that announced them.
+const MOST_BYTES: usize = 256 << 20;
+
+/// The most that the changes of all contexts take. Past it, late events read newer values.
+const MOST_PAST_BYTES: usize = 64 << 20;
+
+/// What a change takes beside its key and value, with the slot that it may keep alive.
+const CHANGE_BYTES: usize = 600;
 
 /// The values of all contexts.
 ///
@@ -17,6 +30,9 @@ pub struct Contexts {
     by_name: HashMap<Text, Context>,
     /// Every change that is kept, by the time after which it need not be, and its place.
     changes: BTreeMap<(Time, StreamPlace), Vec<(Text, Key)>>,
+    /// What those take.
+    #[serde(skip)]
+    past_bytes: usize,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -25,6 +41,8 @@ struct Context {
     slots: HashMap<Key, Slot>,
     /// How many of them are set.
     kept: usize,
+    /// What those take.
+    bytes: usize,
     /// How long its changes are kept for late events.
     past: Duration,
 }
@@ -37,9 +55,11 @@ impl Serialize for Context {
 }
 
 impl From<HashMap<Key, Slot>> for Context {
-    fn from(slots: HashMap<Key, Slot>) -> Self {
+    fn from(mut slots: HashMap<Key, Slot>) -> Self {
         let kept = slots.values().filter(|slot| slot.set.is_some()).count();
-        Self { slots, kept, past: Duration::ZERO }
+        let mut bytes = 0;
+        slots.iter_mut().for_each(|(key, slot)| slot.measure(key, &mut bytes));
+        Self { slots, kept, bytes, past: Duration::ZERO }
     }
 }
 
@@ -50,6 +70,8 @@ struct Slot {
     /// Its latest setting, a change or not. None once it is forgotten.
     set: Option<Setting>,
     announcement: Option<Arc<Event>>,
+    #[serde(skip)]
+    size: usize,
 }
 
 /// Who gives a context a value, and on what grounds.
@@ -84,6 +106,20 @@ impl Slot {
     fn change(&mut self, place: StreamPlace, value: Value) {
         self.changes.insert(self.changes_up_to(place), (place, value));
     }
+
+    /// Brings its size up to date, and with it that of its context.
+    fn measure(&mut self, key: &Key, total: &mut usize) {
+        let latest = self.changes.back().map_or(&self.settled, |(_, value)| value);
+        let size = self.set.as_ref().map_or(0, |_| {
+            let announcement = self.announcement.as_deref().map_or(0, size::of_event);
+            size_of::<Self>() + key.as_bytes().len() + size::of_value(latest) + announcement
+        });
+        *total = *total + size - std::mem::replace(&mut self.size, size);
+    }
+}
+
+fn size_of_change(key: &Key, value: &Value) -> usize {
+    CHANGE_BYTES + 2 * key.as_bytes().len() + size::of_value(value)
 }
 
 impl Contexts {
@@ -91,6 +127,15 @@ impl Contexts {
     pub fn keep_past<'a>(&mut self, names: impl Iterator<Item = &'a Text>, past: Duration) {
         self.by_name.values_mut().for_each(|context| context.past = Duration::ZERO);
         names.for_each(|name| self.by_name.entry(name.clone()).or_default().past = past);
+    }
+
+    /// Those that were saved, made ready to go on.
+    pub fn restored(mut self) -> Self {
+        let slots = self.by_name.values().flat_map(|context| &context.slots);
+        let changes =
+            slots.flat_map(|(key, slot)| slot.changes.iter().map(move |(_, it)| (key, it)));
+        self.past_bytes = changes.map(|(key, value)| size_of_change(key, value)).sum();
+        self
     }
 
     /// The value after every change up to a place. `key` is null for a context without one.
@@ -119,8 +164,13 @@ impl Contexts {
         }
         let place = setting.place;
         slot.set = Some(slot.set.take().filter(|earlier| earlier.place > place).unwrap_or(setting));
+        if slot.size == 0 {
+            slot.measure(key, &mut context.bytes);
+        }
         let previous = Some(slot.at(place).clone()).filter(|previous| *previous != value)?;
+        self.past_bytes += size_of_change(key, &value);
         slot.change(place, value);
+        slot.measure(key, &mut context.bytes);
         self.changes
             .entry((place.time + context.past, place))
             .or_default()
@@ -130,10 +180,11 @@ impl Contexts {
 
     /// Keeps the event that announced a value's latest change.
     pub fn announce(&mut self, name: &str, key: &Key, event: Arc<Event>) {
-        if let Some(slot) =
-            self.by_name.get_mut(name).and_then(|context| context.slots.get_mut(key))
+        if let Some(context) = self.by_name.get_mut(name)
+            && let Some(slot) = context.slots.get_mut(key)
         {
             slot.announcement = Some(event);
+            slot.measure(key, &mut context.bytes);
         }
     }
 
@@ -143,44 +194,55 @@ impl Contexts {
         slots.filter_map(|slot| slot.announcement.as_ref())
     }
 
-    /// If a context has more than `limit` values, forgets as of `place` the eighth that was set
-    /// longest ago, and returns the events that announced them.
+    /// If a context has more than `limit` values or too many bytes, forgets as of `place` the eighth
+    /// that was set longest ago, and returns the events that announced them.
     pub fn trim(
         &mut self,
         name: &Text,
         limit: usize,
         place: StreamPlace,
     ) -> Option<Vec<Arc<Event>>> {
-        let context = self.by_name.get_mut(name).filter(|context| context.kept > limit)?;
+        let context = self
+            .by_name
+            .get_mut(name)
+            .filter(|context| context.kept > limit || context.bytes > MOST_BYTES)?;
         let set = context
             .slots
             .iter_mut()
             .filter_map(|(key, slot)| Some((slot.set.as_ref()?.place, key, slot)));
         let mut kept: Vec<_> = set.collect();
-        kept.sort_unstable_by_key(|(place, ..)| *place);
-        context.kept = limit - limit / 8;
-        kept.truncate(kept.len() - context.kept);
+        kept.sort_unstable_by_key(|(place, key, _)| (*place, key.as_bytes()));
         let mut forgotten = Vec::new();
         let changes = self.changes.entry((place.time + context.past, place)).or_default();
         for (_, key, slot) in kept {
+            if context.kept <= limit - limit / 8 && context.bytes <= MOST_BYTES / 8 * 7 {
+                break;
+            }
+            context.kept -= 1;
             slot.set = None;
             forgotten.extend(slot.announcement.take());
             slot.change(place, Value::Null);
+            slot.measure(key, &mut context.bytes);
+            self.past_bytes += size_of_change(key, &Value::Null);
             changes.push((name.clone(), key.clone()));
         }
         Some(forgotten)
     }
 
-    /// Time has moved to `through`. Lets go of the changes that nobody can ask for any more.
+    /// Time has moved to `through`. Lets go of the changes that nobody can ask for any more,
+    /// and of the oldest for which there is no room.
     pub fn settle(&mut self, through: Time) {
-        while let Some(due) = self.changes.first_entry().filter(|due| due.key().0 <= through) {
-            let ((_, place), changed) = due.remove_entry();
-            for (name, key) in changed {
+        while let Some(due) = self.changes.first_entry() {
+            let (expiry, place) = *due.key();
+            let is_crowded_out = self.past_bytes > MOST_PAST_BYTES && place.time <= through;
+            if expiry > through && !is_crowded_out {
+                break;
+            }
+            for (name, key) in due.remove() {
                 let Some(Context { slots, .. }) = self.by_name.get_mut(&name) else { continue };
                 let Some(slot) = slots.get_mut(&key) else { continue };
-                if let Some((_, value)) =
-                    slot.changes.drain(..slot.changes_up_to(place)).next_back()
-                {
+                for (_, value) in slot.changes.drain(..slot.changes_up_to(place)) {
+                    self.past_bytes -= size_of_change(&key, &value);
                     slot.settled = value;
                 }
                 if slot.changes.is_empty() {
@@ -189,48 +251,5 @@ impl Contexts {
                 }
             }
         }
-    }
-}
-
-/// Answers a plugin's questions about contexts during one call, and keeps the answers, so that the
-/// call can be repeated when the contexts have moved on.
-#[derive(Debug, Default)]
-pub struct ContextReader {
-    /// None when it repeats. Nothing is read as of before the place.
-    contexts: Option<(Arc<Contexts>, StreamPlace)>,
-    answers: Vec<Value>,
-    asked: usize,
-}
-
-impl ContextReader {
-    /// Reads the contexts as of `present` or later. A plugin keeps a state that is up to date, so
-    /// a late event must not show it the values of the past.
-    pub fn new(contexts: &Arc<Contexts>, present: StreamPlace) -> Self {
-        Self { contexts: Some((contexts.clone(), present)), ..Self::default() }
-    }
-
-    /// Whether the call has been made before.
-    pub fn repeats(&self) -> bool {
-        self.contexts.is_none()
-    }
-
-    /// Gives the answers of an earlier call again.
-    pub fn repeating(answers: Vec<Value>) -> Self {
-        Self { answers, ..Self::default() }
-    }
-
-    /// The value of a context as of a place.
-    pub fn read(&mut self, name: &str, key: &Value, place: StreamPlace) -> Value {
-        let read = |(contexts, present): &(Arc<Contexts>, StreamPlace)| {
-            contexts.get(name, key, place.max(*present))
-        };
-        self.answers.extend(self.contexts.as_ref().map(read));
-        self.asked += 1;
-        self.answers.get(self.asked - 1).cloned().unwrap_or_default()
-    }
-
-    /// The answers that it gave.
-    pub fn into_answers(self) -> Vec<Value> {
-        self.answers
     }
 }

@@ -4,6 +4,7 @@ mod decoder;
 mod guarded_decoder;
 mod rebuildable;
 pub mod saving;
+pub mod size;
 
 use std::ops::Range;
 use std::sync::Arc;

@@ -15,20 +15,56 @@ use super::{Duration, Time};
 pub struct Recent<K, V> {
     young: HashMap<K, V>,
     old: HashMap<K, V>,
+    born: Time,
     #[serde(skip)]
     generation: usize,
-    born: Time,
+    #[serde(skip, default = "Option::default")]
+    budget: Option<Budget<K, V>>,
+}
+
+/// A bound on the bytes of a generation.
+#[derive(Clone, Debug)]
+struct Budget<K, V> {
+    size_of: fn(&K, &V) -> usize,
+    most: usize,
+    young: usize,
 }
 
 impl<K: Hash + Eq, V> Recent<K, V> {
     /// A map that keeps at least the last `generation` entries, and at most twice as many.
     pub fn new(generation: usize) -> Self {
-        Self { young: HashMap::default(), old: HashMap::default(), generation, born: Time::MIN }
+        let (young, old) = Default::default();
+        Self { young, old, born: Time::MIN, generation, budget: None }
     }
 
-    /// Takes the entries of one that was saved, and keeps its own limit.
-    pub fn restore(&mut self, saved: Self) {
-        *self = Self { generation: self.generation, ..saved };
+    /// Has a generation end also when its entries take `most` bytes. They are not to be updated in place.
+    pub fn within(self, most: usize, size_of: fn(&K, &V) -> usize) -> Self {
+        Self { budget: Some(Budget { size_of, most, young: 0 }), ..self }
+    }
+
+    /// Takes the entries of another, such as one that was saved, and keeps its own limits.
+    pub fn restore(&mut self, other: Self) {
+        (self.young, self.old, self.born) = (other.young, other.old, other.born);
+        if let Some(Budget { size_of, young, .. }) = &mut self.budget {
+            *young = self.young.iter().map(|(key, value)| size_of(key, value)).sum();
+        }
+    }
+
+    /// What the next insertion will forget for lack of room.
+    #[inline]
+    pub fn doomed(&self) -> Option<impl Iterator<Item = &V>> {
+        (self.is_full() && !self.old.is_empty()).then(|| self.old.values())
+    }
+
+    #[inline]
+    fn is_full(&self) -> bool {
+        self.young.len() >= self.generation
+            || self.budget.as_ref().is_some_and(|budget| budget.young >= budget.most)
+    }
+
+    fn turn(&mut self) {
+        self.old = std::mem::take(&mut self.young);
+        self.budget.iter_mut().for_each(|budget| budget.young = 0);
     }
 
     /// The latest value for a key.
@@ -41,8 +77,12 @@ impl<K: Hash + Eq, V> Recent<K, V> {
 
     /// Sets a value, and returns the one before it.
     pub fn insert(&mut self, key: K, value: V) -> Option<V> {
-        if self.young.len() >= self.generation {
-            self.old = std::mem::take(&mut self.young);
+        if self.is_full() {
+            self.turn();
+        }
+        if let Some(Budget { size_of, young, .. }) = &mut self.budget {
+            *young += size_of(&key, &value);
+            *young -= self.young.get(&key).map_or(0, |replaced| size_of(&key, replaced));
         }
         let older = self.old.remove(&key);
         self.young.insert(key, value).or(older)
@@ -71,13 +111,17 @@ impl<K: Hash + Eq, V> Recent<K, V> {
 
     /// Takes a value out.
     pub fn remove(&mut self, key: &K) -> Option<V> {
-        self.young.remove(key).or_else(|| self.old.remove(key))
+        let Some(value) = self.young.remove(key) else { return self.old.remove(key) };
+        if let Some(Budget { size_of, young, .. }) = &mut self.budget {
+            *young -= size_of(key, &value);
+        }
+        Some(value)
     }
 
     /// Lets go of entries that were set well over `span` before `now`.
     pub fn age(&mut self, now: Time, span: Duration) {
         if now - self.born > span {
-            self.old = std::mem::take(&mut self.young);
+            self.turn();
             self.born = now;
         }
     }
@@ -94,5 +138,18 @@ mod tests {
         let kept: Vec<_> = (0..95).filter(|key| recent.get(key).is_some()).collect();
         assert_eq!(kept, Vec::from_iter(80..95));
         assert_eq!(recent.insert(80, 0), Some(80));
+    }
+
+    #[test]
+    fn large_entries_end_a_generation_sooner_unless_they_are_taken_out() {
+        let mut recent = Recent::new(10).within(100, |_, size| *size);
+        for key in 0..50 {
+            recent.insert(key, 50);
+            recent.remove(&key);
+        }
+        (0..4).for_each(|key| _ = recent.insert(key, 50));
+        assert_eq!(recent.doomed().map(Iterator::count), Some(2));
+        recent.insert(4, 50);
+        assert_eq!(Vec::from_iter((0..5).filter(|key| recent.get(key).is_some())), [2, 3, 4]);
     }
 }

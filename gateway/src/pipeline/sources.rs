@@ -9,6 +9,9 @@ use crate::model::{Duration, Event, Notice, Recent, Reminder, Text, Time};
 /// How many sources are sure to be remembered.
 const REMEMBERED: usize = 10_000;
 
+/// Longer names are cut to so many bytes, and share their figures with others that start alike.
+const LONGEST_NAME: usize = 256;
+
 /// How many of a source's latest events it is judged by.
 const RECENT: usize = u32::BITS as usize;
 
@@ -74,13 +77,19 @@ impl Sources {
         late: bool,
         clock_error: Option<Duration>,
     ) -> Option<Notice> {
-        self.0.update(&event.source, |source| {
+        let cut;
+        let mut name = &event.source;
+        if name.len() > LONGEST_NAME {
+            cut = Text::new(&name[..name.floor_char_boundary(LONGEST_NAME)]);
+            name = &cut;
+        }
+        self.0.update(name, |source| {
             source.count(event.time, now, late);
             source.clock_error = clock_error;
             match clock_error {
                 Some(ahead) => (source.told_of_clock.is_due(now))
-                    .then(|| Notice::WrongClock { source: event.source.clone(), ahead }),
-                None if late => source.lateness(&event.source),
+                    .then(|| Notice::WrongClock { source: name.clone(), ahead }),
+                None if late => source.lateness(name),
                 None => None,
             }
         })

@@ -9,7 +9,7 @@ use super::policy::Policy;
 use super::suppressors::Root;
 use crate::engine::reporter::Blank;
 use crate::engine::slice::Slice;
-use crate::model::plugin::ReportKind;
+use crate::model::plugin::{ReportKind, size};
 use crate::model::{Alert, AlertChange, Event, Handling, Key, Output, Signature, Text, Time};
 
 /// What a report says of its alert.
@@ -47,6 +47,9 @@ pub struct Active {
     pub waits_for: Option<Root>,
     /// The end of the silence that keeps back its announcement or escalation.
     pub silenced_until: Option<Time>,
+    /// Roughly how many bytes it took when it was raised.
+    #[serde(default)]
+    pub size: u32,
 }
 
 impl Active {
@@ -83,7 +86,19 @@ impl Active {
             over: false,
             waits_for: None,
             silenced_until: None,
+            size: 0,
         }
+    }
+
+    /// Sets its size. The table has a copy of its key in each of five indexes.
+    pub fn measure(&mut self) {
+        let events = self.first.causes.iter().map(|cause| &**cause).chain([&self.first.event]);
+        let size = size_of::<Self>()
+            + events.map(size::of_event).sum::<usize>()
+            + self.alert.message.len()
+            + 6 * self.alert.key.as_bytes().len()
+            + self.asked.iter().map(|(_, key)| key.as_bytes().len()).sum::<usize>();
+        self.size = size.try_into().unwrap_or(u32::MAX);
     }
 
     /// Its `alert.raised` event, with the data as it is now.

@@ -30,6 +30,7 @@ pub struct Alerts {
     pub suppressors: Suppressors,
     table: Table,
     limit: usize,
+    memory: u64,
     reports: u64,
     evictions: Reminder,
 }
@@ -56,12 +57,13 @@ pub struct Same {
 }
 
 impl Alerts {
-    pub fn new(outputs: &Outputs, limit: usize) -> Self {
+    pub fn new(outputs: &Outputs, limit: usize, memory: u64) -> Self {
         let Some(alert) = &outputs.alert else { return Self::default() };
         Self {
             suppressors: Suppressors::new(if outputs.shadow { &[] } else { &alert.unless }),
             table: Table::new(Policy::new(outputs, alert)),
             limit,
+            memory,
             ..Self::default()
         }
     }
@@ -156,12 +158,14 @@ impl Alerts {
         active.tell(time, event, blank.causes.clone(), rank, slice);
         self.table.put(active);
 
-        if self.table.len() > self.limit {
-            self.clear_oldest(time, rank, slice);
+        // The latest alert stays, however large it is.
+        let is_heavy = |it: &Self| it.table.bytes() > it.memory && it.table.len() > 1;
+        if self.table.len() > self.limit || is_heavy(self) {
+            while self.clear_oldest(time, rank, slice) && is_heavy(self) {}
             if self.evictions.is_due(time) {
                 let name =
                     format!("rules.{}", blank.event.rule().cloned().unwrap_or_default()).into();
-                slice.notice(Notice::Limit { name, loss: "it has too many active alerts, and the oldest are cleared; see limits.keys" });
+                slice.notice(Notice::Limit { name, loss: "it has too many active alerts, and the oldest are cleared; see limits.keys and limits.memory" });
             }
         }
     }
@@ -174,6 +178,7 @@ impl Alerts {
         if self.suppress(&mut active, time, slice) {
             active.first.causes = raising.blank.causes.clone();
         }
+        active.measure();
         self.table.enrol(&active.alert);
         if self.suppresses() {
             slice.turns.push(Turn::raised(&active.alert));

@@ -21,6 +21,7 @@ pub struct Table {
     deadlines: BTreeMap<Deadline, Key>,
     /// Each in the order of their first reports.
     waiting: HashMap<Root, BTreeMap<u64, Key>>,
+    bytes: u64,
 }
 
 impl Table {
@@ -30,6 +31,11 @@ impl Table {
 
     pub fn len(&self) -> usize {
         self.active.len()
+    }
+
+    /// Roughly how much memory they take.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
     }
 
     /// In the order of their latest reports.
@@ -71,11 +77,13 @@ impl Table {
         if let Some(root) = &active.waits_for {
             self.waiting.entry(root.clone()).or_default().insert(active.ordinal, key.clone());
         }
+        self.bytes += u64::from(active.size);
         self.active.insert(key, active);
     }
 
     pub fn take(&mut self, key: &Key) -> Option<CopyOnWrite<Active>> {
         let active = self.active.remove(key)?;
+        self.bytes -= u64::from(active.size);
         for deadline in self.policy.deadlines(&active) {
             self.deadlines.remove(&deadline);
         }

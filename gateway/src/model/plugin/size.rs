@@ -1,0 +1,38 @@
+//! Roughly how much memory the things take that are kept for rules, so that limits can be in bytes.
+//!
+//! What is shared counts each time, so a size depends on the content alone.
+
+use crate::model::{Event, Map, Text, Value};
+
+/// That of an event.
+#[inline]
+pub fn of_event(Event { id, kind, source, subject, zone, causes, data, .. }: &Event) -> usize {
+    let texts = [id, kind, source].into_iter().chain(subject).chain(zone);
+    size_of::<Event>()
+        + texts.map(behind).sum::<usize>()
+        + causes.iter().map(|id| size_of::<Text>() + behind(id)).sum::<usize>()
+        + of_map(data)
+}
+
+/// That of an object's entries.
+#[inline]
+pub fn of_map(map: &Map) -> usize {
+    map.iter().map(|(name, value)| size_of::<Text>() + behind(name) + of_value(value)).sum()
+}
+
+/// That of a value.
+pub fn of_value(value: &Value) -> usize {
+    let held = match value {
+        Value::Text(text) => behind(text),
+        Value::Bytes(bytes) => bytes.len(),
+        Value::List(items) => items.iter().map(of_value).sum(),
+        Value::Map(map) => of_map(map),
+        _ => 0,
+    };
+    size_of::<Value>() + held
+}
+
+#[inline]
+fn behind(text: &Text) -> usize {
+    if text.len() < size_of::<Text>() { 0 } else { text.len() }
+}
