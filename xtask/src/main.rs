@@ -1,6 +1,8 @@
-//! `cargo xtask`: builds the committed Wasm components, and makes components of other modules.
+//! `cargo xtask`: builds the committed Wasm components, makes components of other modules, and
+//! runs the fuzzers.
 
 mod build;
+mod fuzz;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,23 +14,38 @@ const USAGE: &str = "\
 usage: cargo xtask plugins [NAME…]           build the standard plugins and the test fixtures
        cargo xtask plugins --check [NAME…]   check that the committed ones are up to date
        cargo xtask component IN OUT          turn a core Wasm module into a component
+       cargo xtask fuzz [TARGET…] [--seconds N]
+                                             fuzz each target for N seconds of CPU time (600)
 
 WEIR_WASM_TOOLCHAIN=DIR builds with DIR/bin/rustc in place of the usual one.";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if std::env::var_os(fuzz::AS_WRAPPER).is_some() {
+        return fuzz::instrument(&arguments);
+    }
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["plugins", "--check", ref names @ ..] => plugins(names, check),
         ["plugins", ref names @ ..] => plugins(names, write),
         ["component", module, out] => write(Path::new(out), &component(Path::new(module))?),
+        ["fuzz", "--seconds", seconds, ref targets @ ..]
+        | ["fuzz", ref targets @ .., "--seconds", seconds] => {
+            let seconds = seconds.parse().context("--seconds takes a whole number")?;
+            fuzz::run(root()?, targets, seconds)
+        }
+        ["fuzz", ref targets @ ..] => fuzz::run(root()?, targets, 600),
         _ => bail!(USAGE),
     }
+}
+
+fn root() -> Result<&'static Path> {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no workspace")
 }
 
 /// Builds the committed components of these names, or all of them, and hands each to `finish` with
 /// the path that it belongs at.
 fn plugins(names: &[&str], finish: fn(&Path, &[u8]) -> Result<()>) -> Result<()> {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).parent().context("xtask has no workspace")?;
+    let root = root()?;
     let mut plugins = BTreeMap::new();
     for (sources, built) in [("plugins", "plugins/dist"), ("tests/fixtures", "tests/fixtures")] {
         for entry in fs::read_dir(root.join(sources))? {
