@@ -5,6 +5,8 @@ use std::io::{self, BufWriter, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use rustix::io::Errno;
+
 #[cfg(test)]
 use super::testing::faults;
 
@@ -21,6 +23,27 @@ pub struct FileError {
     action: &'static str,
     path: PathBuf,
     cause: io::Error,
+}
+
+impl FileError {
+    /// Whether the disk has no room.
+    pub fn is_full(&self) -> bool {
+        is_full(&self.cause)
+    }
+
+    pub(super) fn is_missing(&self) -> bool {
+        self.cause.kind() == ErrorKind::NotFound
+    }
+
+    /// Whether the file is at fault, and not the rights or the resources of this process.
+    pub(super) fn is_damage(&self) -> bool {
+        matches!(self.cause.kind(), ErrorKind::UnexpectedEof | ErrorKind::IsADirectory)
+            || matches!(Errno::from_io_error(&self.cause), Some(Errno::IO | Errno::BADMSG))
+    }
+}
+
+pub(super) fn is_full(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
 }
 
 /// Adds to an I/O error what was tried, and on which file.
@@ -127,6 +150,14 @@ pub(super) fn set_aside(data: &Path, path: &Path) -> Result<PathBuf, FileError> 
 /// What can be listed of a folder.
 pub(super) fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
+}
+
+/// The bytes of a file, or of all the files below a folder.
+pub(super) fn size(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => entries(path).map(|entry| size(&entry.path())).sum(),
+        found => found.map_or(0, |found| found.len()),
+    }
 }
 
 /// Where tests keep a process that counts as killed from changing anything.

@@ -1,13 +1,16 @@
 //! The data folder: its format, its lock, and the components of plugins that it keeps.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::damage;
 use super::file::{self, FileError, cannot};
-use crate::model::Digest;
+use crate::model::{Digest, Notice};
 
 /// Goes up when an older release would misread the folder.
 const FORMAT: u32 = 1;
@@ -51,6 +54,8 @@ pub enum FolderError {
         "{0} holds the alerts of a replay, which a gateway would take for real ones; give another --data, or remove that folder"
     )]
     OfReplay(PathBuf),
+    #[error("{0} was written by a newer release of Weir; upgrade Weir")]
+    NewerFile(PathBuf),
     #[error("{path} is damaged: {cause}")]
     Damaged { path: PathBuf, cause: String },
     #[error(transparent)]
@@ -69,6 +74,7 @@ pub struct Folder {
     path: PathBuf,
     /// The system lets go of the lock when the process ends, however it ends.
     _lock: File,
+    troubles: Vec<Notice>,
 }
 
 impl Folder {
@@ -80,18 +86,45 @@ impl Folder {
             TryLockError::WouldBlock => FolderError::InUse(path.to_owned()),
             TryLockError::Error(error) => cannot("lock", path)(error).into(),
         })?;
-        match Self::purpose_of(path) {
-            Ok(found) if found == purpose => {}
-            Ok(Purpose::Gateway) => return Err(FolderError::OfGateway(path.to_owned())),
-            Ok(Purpose::Replay) => return Err(FolderError::OfReplay(path.to_owned())),
-            Err(FolderError::Unlabelled(_)) => {
-                let label = serde_json::json!(Label { format: FORMAT, purpose });
-                file::write_whole(path, LABEL, format!("{label}\n").as_bytes())?;
-            }
+        let (found, damage) = match Self::purpose_of(path) {
+            Ok(found) => (found, None),
+            Err(FolderError::Unlabelled(_)) => (purpose, None),
+            Err(FolderError::Damaged { path: label, cause }) => match evident_purpose(path) {
+                Some(found) => (found, Some((label, cause))),
+                None => return Err(FolderError::Damaged { path: label, cause }),
+            },
             Err(error) => return Err(error),
+        };
+        match found {
+            _ if found == purpose => {}
+            Purpose::Gateway => return Err(FolderError::OfGateway(path.to_owned())),
+            Purpose::Replay => return Err(FolderError::OfReplay(path.to_owned())),
         }
+        let set_aside = |(label, cause): (PathBuf, _)| {
+            damage::try_to_set_aside(path, &label, cause, "nothing is lost")
+        };
+        let troubles = damage.into_iter().map(set_aside).collect();
+        make_private(path);
         file::remove_drafts(path);
-        Ok(Self { path: path.to_owned(), _lock: lock })
+        match Self::label(path, purpose) {
+            // A gateway has alarms to raise, and tries again when the disk is back.
+            Err(error) if purpose == Purpose::Replay => Err(error.into()),
+            _ => Ok(Self { path: path.to_owned(), _lock: lock, troubles }),
+        }
+    }
+
+    /// Marks a folder that this process has locked as a data folder, unless it is marked.
+    pub fn label(path: &Path, purpose: Purpose) -> Result<(), FileError> {
+        if path.join(LABEL).exists() {
+            return Ok(());
+        }
+        let label = serde_json::json!(Label { format: FORMAT, purpose });
+        file::write_whole(path, LABEL, format!("{label}\n").as_bytes())
+    }
+
+    /// The damage that opening it has found.
+    pub(super) fn take_troubles(&mut self) -> Vec<Notice> {
+        std::mem::take(&mut self.troubles)
     }
 
     /// What a folder is for, if it is one that this release can read. It may be in use.
@@ -133,13 +166,41 @@ impl Folder {
     /// Keeps a plugin's component, so that the journal can be run again after its file has changed.
     pub fn keep_component(&self, component: &[u8]) -> Result<Digest, FolderError> {
         let digest = Digest::of(component);
-        if self.component(digest).is_err() {
+        if let Some(trouble) = Self::check_component(&self.path, digest) {
+            tracing::warn!("{trouble}");
+        }
+        if !Self::component_path(&self.path, digest).exists() {
             let folder = self.path.join(COMPONENTS);
             file::create_folder(&folder)?;
             file::write_whole(&folder, &file_name(digest), component)?;
             file::sync(&self.path)?;
         }
         Ok(digest)
+    }
+
+    /// Sets a component aside if it is damaged, and says so.
+    pub(super) fn check_component(folder: &Path, digest: Digest) -> Option<Notice> {
+        let cause = match Self::component_in(folder, digest).err()? {
+            FolderError::Damaged { cause, .. } => cause,
+            FolderError::File(error) if error.is_damage() => error.to_string(),
+            _ => return None,
+        };
+        let cost = "if that plugin was set over MQTT or by a command, it has to be set again";
+        Some(damage::try_to_set_aside(folder, &Self::component_path(folder, digest), cause, cost))
+    }
+
+    /// The file of each component that is kept, but for these.
+    pub fn components_but(&self, used: &BTreeSet<Digest>) -> Vec<PathBuf> {
+        let used: BTreeSet<_> =
+            used.iter().map(|it| Self::component_path(&self.path, *it)).collect();
+        let all = file::entries(&self.path.join(COMPONENTS)).map(|entry| entry.path());
+        all.filter(|path| path.extension() == Some("wasm".as_ref()) && !used.contains(path))
+            .collect()
+    }
+
+    /// Removes all components but these.
+    pub fn keep_only_components(&self, used: &BTreeSet<Digest>) -> Result<(), FileError> {
+        self.components_but(used).iter().try_for_each(|path| file::remove(path))
     }
 
     /// A component that was kept.
@@ -166,4 +227,44 @@ impl Folder {
 
 fn file_name(digest: Digest) -> String {
     format!("{digest}.wasm")
+}
+
+/// What the files in a folder say it is for.
+fn evident_purpose(folder: &Path) -> Option<Purpose> {
+    match ["journal", "config", "history.redb"].map(|name| folder.join(name).exists()) {
+        [true, _, _] | [_, true, true] => Some(Purpose::Gateway),
+        [.., true] => Some(Purpose::Replay),
+        _ => None,
+    }
+}
+
+/// Shuts others out of a folder, unless it also holds files that are meant for them.
+fn make_private(folder: &Path) {
+    const STICKY: u32 = 0o1000;
+    const OWN: [&str; 8] = [
+        LABEL,
+        COMPONENTS,
+        file::DAMAGED,
+        "journal",
+        "history.redb",
+        "config",
+        "checkpoints",
+        "status",
+    ];
+    let mode = |path: &Path| path.metadata().map_or(0, |found| found.permissions().mode());
+    if mode(folder) & 0o077 == 0 {
+        return;
+    }
+    let is_shared = |entry: fs::DirEntry| {
+        mode(&entry.path()) & 0o077 != 0 && !OWN.iter().any(|name| entry.file_name() == *name)
+    };
+    if mode(folder) & STICKY != 0
+        || file::entries(folder).any(is_shared)
+        || fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).is_err()
+    {
+        tracing::warn!(
+            "others can look into the data folder {}; give Weir a folder of its own, with mode 700",
+            folder.display()
+        );
+    }
 }

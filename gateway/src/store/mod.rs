@@ -5,12 +5,14 @@
 pub mod backup;
 pub mod checkpoint;
 pub mod codec;
+mod damage;
 mod file;
 mod folder;
 mod history;
 mod journal;
 pub mod ledger;
 mod recorder;
+mod retention;
 #[cfg(test)]
 pub(crate) mod testing;
 #[cfg(test)]
@@ -21,6 +23,7 @@ pub use folder::{Folder, FolderError, Purpose};
 pub use history::*;
 pub use journal::{Journal, JournalError, JournalHandle, JournalReader};
 pub use recorder::Recorder;
+pub use retention::{Findings, Retention, Sizes};
 
 /// Why the store cannot be opened or written.
 #[derive(Debug, thiserror::Error)]
@@ -32,6 +35,19 @@ pub enum StoreError {
     Journal(#[from] JournalError),
     #[error(transparent)]
     History(#[from] HistoryError),
+}
+
+impl StoreError {
+    /// Whether the disk has no room.
+    pub fn is_full(&self) -> bool {
+        match self {
+            Self::Folder(FolderError::File(error)) | Self::Journal(JournalError::File(error)) => {
+                error.is_full()
+            }
+            Self::History(error) => error.is_full(),
+            _ => false,
+        }
+    }
 }
 
 /// A gateway's data folder, opened. Each part can go to a thread of its own.
@@ -49,10 +65,12 @@ pub struct Store {
 impl Store {
     /// Opens a gateway's data folder, or creates it, and mends what a crash left unfinished.
     pub fn open(path: &std::path::Path) -> Result<Self, StoreError> {
-        let folder = Folder::open(path, Purpose::Gateway)?;
-        let history = History::open(&folder)?;
+        let mut folder = Folder::open(path, Purpose::Gateway)?;
+        let mut history = History::open(&folder)?;
         let floor = history.position().max(checkpoint::Checkpoints::of(path).newest());
         let journal = Journal::open(&path.join("journal"), floor)?;
-        Ok(Self { journal, history, folder, troubles: Vec::new() })
+        let of_config = ledger::Ledger::of(path).mend()?;
+        let troubles = [folder.take_troubles(), history.take_troubles(), of_config].concat();
+        Ok(Self { journal, history, folder, troubles })
     }
 }

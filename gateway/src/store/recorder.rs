@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Folder, History, Journal, Purpose, StoreError};
+use super::{Folder, History, Journal, JournalError, Purpose, StoreError};
 use crate::model::{Output, Record, RecordId};
 
 /// How many bytes of records are written at once.
@@ -36,8 +36,11 @@ impl Drop for Scratch {
 impl Recorder {
     /// Opens a folder for replays, or creates it. That of a gateway is refused.
     pub fn open(path: &Path, timezone: &str) -> Result<Self, StoreError> {
-        let folder = Folder::open(path, Purpose::Replay)?;
+        let mut folder = Folder::open(path, Purpose::Replay)?;
         let mut history = History::open(&folder)?;
+        for trouble in folder.take_troubles().into_iter().chain(history.take_troubles()) {
+            tracing::warn!("{trouble}");
+        }
         history.forget_contexts()?;
         history.set_timezone(timezone);
         // A replay that was killed has left its journal. The ids of this one start after its last.
@@ -50,7 +53,7 @@ impl Recorder {
     /// Keeps a record until the replay ends, and gives the id under which to feed it to the pipeline.
     pub fn append(&mut self, record: &Record) -> Result<RecordId, StoreError> {
         if self.journal.buffered() >= WRITE_SIZE {
-            self.journal.flush()?;
+            self.flush()?;
         }
         Ok(self.journal.append(record)?)
     }
@@ -67,8 +70,14 @@ impl Recorder {
         Ok(self.history.forget_events()?)
     }
 
-    fn commit(&mut self) -> Result<(), StoreError> {
+    /// A replay has no alarm to keep going, so a disk that fails ends it.
+    fn flush(&mut self) -> Result<(), JournalError> {
         self.journal.flush()?;
+        Ok(self.journal.handle().write_backlog()?)
+    }
+
+    fn commit(&mut self) -> Result<(), StoreError> {
+        self.flush()?;
         let journal = self.journal.handle();
         Ok(self.history.commit_unsynced(journal.end(), journal)?)
     }

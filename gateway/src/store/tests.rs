@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use super::ledger::{Desk, Entry, Ledger};
 use super::testing::faults::{Disk, Failure};
 use super::testing::{Site, alert, all_alerts, at, case, change, ids, input, message, output};
 use super::*;
-use crate::model::{Alert, Derived, Output};
+use crate::model::{Alert, Derived, Output, Revision};
 
 /// Everything below a folder, in order.
 fn paths(folder: &Path) -> Vec<PathBuf> {
@@ -73,6 +74,10 @@ fn a_damaged_component_is_refused_until_it_is_kept_again() {
     assert!(matches!(folder.component(digest), Err(FolderError::Damaged { .. })));
     folder.keep_component(b"component").unwrap();
     assert_eq!(folder.component(digest).unwrap(), b"component");
+    assert_eq!(
+        fs::read(folder.path().join(format!("damaged/{digest}.wasm"))).unwrap(),
+        b"tampered"
+    );
 }
 
 #[test]
@@ -148,4 +153,53 @@ fn a_store_that_is_killed_keeps_what_it_had_committed() {
     disk.kill(site.store);
     let site = Site { store: Store::open(site.folder.path()).unwrap(), folder: site.folder };
     assert_eq!(site.list(Filter::default()), "a");
+}
+
+#[test]
+fn a_folder_that_others_can_read_is_made_the_owners_unless_it_has_their_files_too() {
+    for (files, mode) in [(&[][..], 0o700), (&["index.html"], 0o755)] {
+        let folder = TempDir::new().unwrap();
+        for path in files.iter().map(|name| folder.path().join(name)) {
+            fs::write(&path, "").unwrap();
+            fs::set_permissions(path, fs::Permissions::from_mode(0o644)).unwrap();
+        }
+        fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o755)).unwrap();
+        Store::open(folder.path()).unwrap();
+        assert_eq!(folder.path().metadata().unwrap().permissions().mode() & 0o777, mode);
+    }
+}
+
+/// A site with two revisions, the second of which is in force.
+fn configured() -> Site {
+    let site = Site::new();
+    let ledger = Ledger::of(site.folder.path());
+    for number in [1, 2] {
+        let revision = Revision { number, ..Revision::default() };
+        ledger.add(&Entry { revision, at: at(0), origin: "start".into() }).unwrap();
+    }
+    ledger.set_desk(&Desk { head: 2, ..Desk::default() }).unwrap();
+    site
+}
+
+#[test]
+fn a_damaged_label_desk_or_revision_is_set_aside_and_the_rest_is_used() {
+    for (name, head) in [("format.json", 2), ("config/desk", 2), ("config/revision-00000002", 1)] {
+        let site = configured().restart(|folder| fs::write(folder.join(name), "\0\0").unwrap());
+        let (folder, troubles) = (site.folder.path(), &site.store.troubles);
+        assert!(troubles.len() == 1 && troubles[0].subject().1 == name, "{troubles:?}");
+        let kept = folder.join("damaged").join(Path::new(name).file_name().unwrap());
+        assert_eq!(fs::read(kept).unwrap(), b"\0\0");
+        let left = Ledger::of(folder).salvage().unwrap();
+        assert_eq!((left.desk.head, left.head.unwrap().revision.number), (2, head));
+        assert_eq!(Folder::purpose_of(folder).unwrap(), Purpose::Gateway);
+    }
+}
+
+#[test]
+fn a_desk_of_a_newer_release_is_no_damage() {
+    let Site { store, folder } = configured();
+    drop(store);
+    fs::write(folder.path().join("config/desk"), [2, 0xa0]).unwrap();
+    assert!(refusal(folder.path()).contains("written by a newer release"));
+    assert!(!folder.path().join("damaged").exists());
 }

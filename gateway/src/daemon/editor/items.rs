@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use tracing::warn;
+use tracing::{error, warn};
 
+use super::storing::unstored;
 use super::{Editor, Job, payload};
 use crate::config::{self, ConfigError};
 use crate::daemon::answers::{Asker, Verdict};
 use crate::daemon::builder::{Built, Fresh};
 use crate::model::{Address, Content, Digest, Revision};
+use crate::store::ledger::Desk;
 
 /// Of the items that are not in force, so many are remembered: refused, waiting or removed ones.
 const MOST_ABSENT: usize = 1_000;
@@ -33,7 +35,7 @@ impl Editor {
             Some(Job { replayed: true, .. }) => "retained",
             Some(_) => "mqtt",
         };
-        let mut unaddressed = Vec::new();
+        let (before, mut unaddressed) = (self.desk.clone(), Vec::new());
         for Job { request, replayed, asker } in jobs {
             let digest = Digest::of(&request.payload);
             let address: Address = match request.levels["config/".len()..].parse() {
@@ -62,7 +64,7 @@ impl Editor {
                 Err(cause) => refused.push((address, Verdict::refused(cause).on(digest), asker)),
             }
         }
-        self.grant(wishes, fresh, refused, origin)?;
+        self.grant(wishes, fresh, refused, origin, before)?;
         for (levels, verdict, asker) in unaddressed {
             self.answers.give(&levels, verdict, asker);
         }
@@ -73,6 +75,7 @@ impl Editor {
     pub(super) fn retry_waiting(&mut self) -> anyhow::Result<()> {
         while self.desk.items.values().any(|standing| standing.waiting.is_some()) {
             let (listed, _) = config::list(&self.head)?;
+            let desk = self.desk.clone();
             let is_there = |lack: &Address| listed.iter().any(|item| item.address == *lack);
             let ready = self.desk.items.iter_mut().filter_map(|(address, standing)| {
                 let (content, _) = standing.waiting.take_if(|(_, lack)| is_there(lack))?;
@@ -85,7 +88,7 @@ impl Editor {
             });
             let (wishes, before): (Wishes, _) = (ready.collect(), self.head.number);
             if !wishes.is_empty() {
-                self.grant(wishes, Fresh::new(), Vec::new(), "mqtt")?;
+                self.grant(wishes, Fresh::new(), Vec::new(), "mqtt", desk)?;
             }
             if self.head.number == before {
                 break;
@@ -124,12 +127,14 @@ impl Editor {
         }
     }
 
+    /// `before` is the desk to go back to if the change cannot be stored.
     fn grant(
         &mut self,
         mut wishes: Wishes,
         mut fresh: Fresh,
         mut answers: Vec<(Address, Verdict, Asker)>,
         origin: &str,
+        before: Desk,
     ) -> anyhow::Result<()> {
         let mut faults = Vec::new();
         let built = self.largest_sound_part(&mut wishes, &mut fresh, &mut faults);
@@ -160,9 +165,18 @@ impl Editor {
         }
         answers.iter().for_each(|(address, verdict, _)| self.note(address, verdict));
         self.forget_absent(built.as_ref().map(|built| &built.revision));
-        match built {
+        let refusal = match built {
             Some(built) => self.enact(built, &fresh, origin)?,
-            None => self.ledger().set_desk(&self.desk)?,
+            None => self.ledger().set_desk(&self.desk).err().map(|error| unstored(&error)),
+        };
+        if let Some(cause) = refusal {
+            error!("a change is refused: {cause}");
+            self.take_back(before);
+            for (_, verdict, _) in
+                answers.iter_mut().filter(|it| it.1.ok || it.1.waits_for.is_some())
+            {
+                *verdict = Verdict { sha256: verdict.sha256.take(), ..Verdict::refused(&cause) };
+            }
         }
         for (address, verdict, asker) in answers {
             self.answers.give(&format!("config/{address}"), verdict, asker);

@@ -5,13 +5,14 @@ mod items;
 mod payload;
 mod porter;
 mod start;
+mod storing;
 mod warm_up;
 mod whole;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -24,14 +25,13 @@ pub use self::warm_up::Past;
 use super::answers::{Answers, Asker, Verdict};
 use super::bell::Bell;
 use super::builder::{Builder, Built, Fresh};
-use super::clock::system_time;
 use super::intake::{Change, Errand};
 use super::machine::{Hatch, Prepared};
 use crate::config::Config;
-use crate::model::{Address, Revision, Text};
+use crate::model::{Address, Digest, Printable, Revision, Text};
 use crate::mqtt::Interest;
 use crate::store::Folder;
-use crate::store::ledger::{Desk, Entry, Ledger, Request};
+use crate::store::ledger::{Desk, Ledger, Request};
 
 /// The levels of the one command that is the editor's.
 pub const ROLLBACK: &str = "command/rollback";
@@ -39,9 +39,14 @@ pub const ROLLBACK: &str = "command/rollback";
 /// A broker does not say when it has replayed its last retained message, so this pause does.
 const REPLAY_PAUSE: Duration = Duration::from_millis(250);
 
+/// How long it is until the next try to store what the disk did not take.
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
+
 /// What the editor is asked to do.
 pub enum Order {
     Job(Job, Option<porter::Claim>),
+    /// Answer that a request could not be stored, and why.
+    Refuse(Job, String, porter::Claim),
     /// Read the files again.
     Reload,
     Stop,
@@ -80,11 +85,16 @@ impl Editor {
     /// Works until it is told to stop, or the gateway does.
     pub fn run(mut self, orders: &Receiver<Order>) -> anyhow::Result<()> {
         self.retry_waiting()?;
-        let mut replayed = Vec::new();
+        let (mut replayed, mut swept) = (Vec::new(), None);
         loop {
-            let order = match replayed.is_empty() {
-                true => Some(orders.recv().unwrap_or(Order::Stop)),
-                false => orders.recv_timeout(REPLAY_PAUSE).ok(),
+            let pause = match replayed.is_empty() {
+                false => REPLAY_PAUSE,
+                true if self.tidy(&mut swept).is_err() => RETRY_PAUSE,
+                true => Duration::MAX,
+            };
+            let order = match orders.recv_timeout(pause) {
+                Err(RecvTimeoutError::Disconnected) => Some(Order::Stop),
+                order => order.ok(),
             };
             if let Some(Order::Job(job @ Job { replayed: true, .. }, _)) = order {
                 replayed.push(job);
@@ -96,6 +106,11 @@ impl Editor {
             self.set_items(std::mem::take(&mut replayed))?;
             match order {
                 Some(Order::Job(job, _claim)) => self.work(job)?,
+                Some(Order::Refuse(Job { request, asker, .. }, cause, _claim)) => {
+                    error!("{} is refused: {cause}", Printable(&request.levels));
+                    let verdict = Verdict::refused(cause).on(Digest::of(&request.payload));
+                    self.answers.give(&request.levels, verdict, asker);
+                }
                 Some(Order::Reload) => self.reload()?,
                 _ => {}
             }
@@ -111,25 +126,9 @@ impl Editor {
         } else {
             self.set_items(vec![job])
         }?;
-        Ok(self.ledger().remove_requests(self.desk.next_request)?)
-    }
-
-    /// Puts in the folder those components of a revision that the one in force does not have.
-    fn keep_components(&self, revision: &Revision, fresh: &Fresh) -> anyhow::Result<()> {
-        let kept: BTreeSet<_> = self.head.plugins().into_values().collect();
-        let new = revision.plugins().into_values().filter(|digest| !kept.contains(digest));
-        for component in new.filter_map(|digest| fresh.get(&digest)) {
-            self.folder.keep_component(component)?;
-        }
+        // A file that stays is passed over, once the desk is stored.
+        let _ = self.ledger().remove_requests(self.desk.next_request);
         Ok(())
-    }
-
-    /// Stores a new revision, and the desk that makes it count.
-    fn store(&mut self, revision: &Revision, origin: &str) -> anyhow::Result<()> {
-        let (ledger, origin) = (self.ledger(), origin.to_owned());
-        ledger.add(&Entry { revision: revision.clone(), at: system_time(), origin })?;
-        (self.head, self.desk.head) = (revision.clone(), revision.number);
-        Ok(ledger.set_desk(&self.desk)?)
     }
 
     /// Warms a revision up and leaves it for the runner. Gives the record that will put it in force.
@@ -148,12 +147,19 @@ impl Editor {
     }
 
     /// Puts a checked revision in force as the next one, and waits until its topics are heard.
-    /// The desk must already say what is to be said of it.
-    fn enact(&mut self, mut built: Built, fresh: &Fresh, origin: &str) -> anyhow::Result<()> {
+    /// The desk must already say what is to be said of it. If it cannot be stored it is not put in
+    /// force, and the cause is given.
+    fn enact(
+        &mut self,
+        mut built: Built,
+        fresh: &Fresh,
+        origin: &str,
+    ) -> anyhow::Result<Option<String>> {
         built.revision.number = self.head.number + 1;
         let interest = Interest::of(&built.config);
-        self.keep_components(&built.revision, fresh)?;
-        self.store(&built.revision, origin)?;
+        if let Err(error) = self.store(&built.revision, fresh, origin) {
+            return Ok(Some(storing::unstored(&error)));
+        }
         let (change, afresh) = self.prepare(built);
         let _ = self.intake.send(Errand::Configure(change));
         tell_afresh(&afresh.recv().context(Stopped)?);
@@ -162,7 +168,7 @@ impl Editor {
         // Without a connection there is nothing to wait for, and then the sender is dropped.
         let _ = heard.blocking_recv();
         info!("revision {} is in force ({origin})", self.head.number);
-        Ok(())
+        Ok(None)
     }
 
     /// Notes on the desk what is to be said of an item.
@@ -171,7 +177,7 @@ impl Editor {
         (standing.answer, standing.as_of) = (verdict.json(), self.desk.head);
         self.answers.keep(&format!("config/{address}"), Some(&standing.answer));
         if let Some(cause) = &verdict.error {
-            error!("config/{address} is refused: {}", crate::model::Printable(cause));
+            error!("config/{address} is refused: {}", Printable(cause));
         }
     }
 }

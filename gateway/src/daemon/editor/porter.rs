@@ -6,6 +6,7 @@ use std::sync::{Arc, mpsc as blocking};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
 
+use super::storing::unstored;
 use super::{Job, Order};
 use crate::model::MAX_COMPONENT;
 use crate::mqtt::Receipt;
@@ -44,12 +45,18 @@ impl Porter {
                 // The broker keeps what it replays.
                 let news = batch.iter().filter(|(job, ..)| !job.replayed);
                 let requests: Vec<_> = news.map(|(job, ..)| job.request.clone()).collect();
+                let mut failure = None;
                 if !requests.is_empty() {
                     let ledger = ledger.clone();
-                    spawn_blocking(move || ledger.add_requests(number, &requests)).await??;
+                    let stored = spawn_blocking(move || ledger.add_requests(number, &requests));
+                    failure = stored.await?.err().map(|error| unstored(&error));
                 }
                 for (job, receipt, claim) in batch.drain(..) {
                     receipt.acknowledge();
+                    if let Some(cause) = failure.clone().filter(|_| !job.replayed) {
+                        let _ = editor.send(Order::Refuse(job, cause, claim));
+                        continue;
+                    }
                     number += u64::from(!job.replayed);
                     // If the editor has ended, the next start finds the request.
                     let _ = editor.send(Order::Job(job, Some(claim)));

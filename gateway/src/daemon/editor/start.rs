@@ -3,12 +3,14 @@
 
 use std::path::Path;
 
+use tracing::warn;
+
 use super::Editor;
 use crate::config::{self, Checked, ConfigError};
 use crate::daemon::answers::Verdict;
 use crate::daemon::builder::{Builder, Built, Fresh, gather_files};
 use crate::model::{Address, Document, Notice, Revision, Text};
-use crate::store::ledger::{Desk, Ledger};
+use crate::store::ledger::{Desk, Ledger, Salvage};
 
 /// A checked configuration. Nothing has been written for it yet.
 pub struct Start {
@@ -31,9 +33,8 @@ impl Start {
         let mut fresh = Fresh::new();
         let gateway = name.map_or_else(|| config::gateway_name(&documents), Ok)?;
         let files = gather_files(documents, &mut fresh)?;
-        let ledger = Ledger::of(data);
-        let desk = ledger.desk()?;
-        let last = ledger.head(&desk)?.map(|entry| entry.revision).unwrap_or_default();
+        let Salvage { desk, head, .. } = Ledger::of(data).salvage()?;
+        let last = head.map(|entry| entry.revision).unwrap_or_default();
         // A forgotten flag must not clear every alert of the site.
         if let (Some(file), true) = (last.files.documents.first(), files.documents.is_empty()) {
             anyhow::bail!(ConfigError::new(format!(
@@ -43,8 +44,8 @@ impl Start {
         }
         let (draft, mut set_aside) = (Revision { gateway, files, ..last.clone() }, Vec::new());
         let mut built = without_faulty_items(draft, builder, &mut fresh, &mut set_aside)?;
-        let is_new = built.revision != last;
-        built.revision.number += u64::from(is_new);
+        let is_new = built.revision != last || last.number != desk.head;
+        built.revision.number = desk.head + u64::from(is_new);
         Ok(Self { built, fresh, desk, is_new, set_aside })
     }
 }
@@ -62,11 +63,13 @@ impl Editor {
             self.note(&address, &Verdict::refused(&cause));
             self.runner.tell(Notice::Config { about: address.to_string().into(), cause });
         }
-        self.keep_components(&built.revision, &fresh)?;
-        if is_new {
-            self.store(&built.revision, "start")?;
-        }
-        self.head = built.revision.clone();
+        let stored = match is_new {
+            true => self.store(&built.revision, &fresh, "start"),
+            false => self.keep_components(&built.revision, &fresh),
+        };
+        // A site must not be without alarms for a full disk.
+        stored.unwrap_or_else(|error| warn!("the configuration is not stored yet: {error}"));
+        (self.head, self.desk.head) = (built.revision.clone(), built.revision.number);
         Ok(built)
     }
 }

@@ -8,7 +8,7 @@ use tracing::{error, info};
 use crate::daemon::builder::{Builder, Built};
 use crate::daemon::status::Status;
 use crate::daemon::understudy::Understudy;
-use crate::model::{Event, RecordId, Text, WarmUp};
+use crate::model::{Event, Text, WarmUp};
 use crate::pipeline::Predecessor;
 use crate::store::{Answer, JournalHandle, Queries, Query};
 
@@ -40,9 +40,9 @@ impl Past {
         builder: &Builder,
         built: &Built,
     ) -> anyhow::Result<Option<(WarmUp, Understudy)>> {
-        let first = self.journal.read_from(RecordId::default()).next_whole()?;
-        let (Some(old), Some((_, first))) = (&self.predecessor, first) else { return Ok(None) };
-        let past = first.time()..self.status.borrow().watermark;
+        let first = self.journal.first_time()?;
+        let (Some(old), Some(first)) = (&self.predecessor, first) else { return Ok(None) };
+        let past = first..self.status.borrow().watermark;
         let Some(warm_up) = built.program.warm_up(old, past, |name| self.context(name)) else {
             return Ok(None);
         };

@@ -21,18 +21,21 @@ const FILES: &str = "the files";
 impl Editor {
     pub(super) fn reload(&mut self) -> anyhow::Result<()> {
         let mut fresh = Fresh::new();
-        let checked = self.check_files(&mut fresh);
-        if checked.is_ok() {
-            self.runner.call(Call::Mended("weir.config", FILES.into()));
-        }
-        match checked {
-            Ok(built) if built.revision == self.head => info!("the files have not changed"),
+        let refusal = match self.check_files(&mut fresh) {
+            Ok(built) if built.revision == self.head => {
+                info!("the files have not changed");
+                None
+            }
             Ok(built) => {
                 tell_warnings(&built);
                 fixed_changes(&self.head, &built.revision).iter().for_each(|it| warn!("{it}"));
-                self.enact(built, &fresh, "reload")?;
+                self.enact(built, &fresh, "reload")?
             }
-            Err(cause) => {
+            Err(cause) => Some(cause.to_string()),
+        };
+        match refusal {
+            None => self.runner.call(Call::Mended("weir.config", FILES.into())),
+            Some(cause) => {
                 let cause =
                     format!("they are refused, and revision {} stays: {cause}", self.head.number);
                 self.runner.tell(Notice::Config { about: FILES.into(), cause });
@@ -41,7 +44,7 @@ impl Editor {
         Ok(())
     }
 
-    fn check_files(&self, fresh: &mut Fresh) -> Checked<Built> {
+    pub(super) fn check_files(&self, fresh: &mut Fresh) -> Checked<Built> {
         let documents = self.files.as_deref().map(config::read).transpose()?.unwrap_or_default();
         let files = gather_files(documents, fresh)?;
         self.builder.check(Revision { files, ..self.head.clone() }, fresh)
@@ -54,7 +57,8 @@ impl Editor {
                 self.return_to(number, built, &fresh)?
             }
             outcome => {
-                self.ledger().set_desk(&self.desk)?;
+                // Nothing has changed, and the desk is stored again if this fails.
+                let _ = self.ledger().set_desk(&self.desk);
                 outcome.map_or_else(
                     |cause| Verdict::refused(format!("{cause:#}")),
                     |(number, _)| Verdict {
@@ -69,9 +73,11 @@ impl Editor {
     }
 
     fn return_to(&mut self, number: u64, built: Built, fresh: &Fresh) -> anyhow::Result<Verdict> {
+        let before = self.desk.clone();
         let mut verdict =
             Verdict { restores: Some(number), ..Verdict::done(Some(self.head.number + 1)) };
         self.desk.rollback = Some((self.head.number + 1, number));
+        let predecessor = self.past.predecessor.clone();
         self.past.predecessor.iter_mut().for_each(Predecessor::expect_rollback);
         let (now, then) = (&self.head.overrides, &built.revision.overrides);
         let differs = |address: &&Address| now.get(address) != then.get(address);
@@ -85,7 +91,11 @@ impl Editor {
             let caveat = "the files are as they were then only until the next start or reload";
             verdict.warnings.push(caveat.to_owned());
         }
-        self.enact(built, fresh, &format!("rollback to {number}"))?;
+        if let Some(cause) = self.enact(built, fresh, &format!("rollback to {number}"))? {
+            self.take_back(before);
+            self.past.predecessor = predecessor;
+            return Ok(Verdict::refused(cause));
+        }
         for address in undone {
             self.answers.give(&format!("config/{address}"), of_item.clone(), Asker::Mqtt(None));
         }

@@ -4,8 +4,9 @@ use redb::{ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransact
 use serde::{Deserialize, Serialize};
 
 use super::index::{self, Index, Order};
+use super::texts::Texts;
 use super::{Case, Cursor, Evidence, Fault, Filter, Lookup, database, texts};
-use crate::model::Alert;
+use crate::model::{Alert, Time};
 use crate::store::codec;
 
 /// When an alert was raised, and how many were stored before it.
@@ -18,6 +19,9 @@ const CLEARED_BY: TableDefinition<Place, &[u8]> = TableDefinition::new("cleared_
 
 /// A page ends after this many bytes, some thousands of alerts, whatever limit was asked for.
 pub const PAGE_SIZE: usize = 1 << 20;
+
+/// About the bytes of an alert with its changes and its entries in the index, without evidence.
+pub const OVERHEAD: u64 = 600;
 
 /// How many of the alerts that share a prefix are named.
 const CANDIDATES: usize = 10;
@@ -64,8 +68,32 @@ impl<'t> Tables<'t> {
         }
         let before = self.alerts.insert(place, &*codec::encode(alert)?)?;
         let before: Option<Alert> = before.map(|bytes| codec::decode(bytes.value())).transpose()?;
-        self.index.update(place, before.as_ref(), alert)?;
+        self.index.update(place, before.as_ref(), Some(alert))?;
         Ok((place, before))
+    }
+
+    /// Removes the alert at a place, if it cleared before a time. Gives about how many bytes it took.
+    pub fn remove_cleared(
+        &mut self,
+        place: Place,
+        before: Time,
+        texts: &mut Texts,
+    ) -> Result<u64, Fault> {
+        let alert = database::get::<_, Alert>(&self.alerts, place)?;
+        let Some(alert) = alert.filter(|it| it.cleared.is_some_and(|time| time < before)) else {
+            return Ok(0);
+        };
+        self.alerts.remove(place)?;
+        self.ids.remove(&*alert.id)?;
+        self.index.update(place, Some(&alert), None)?;
+        let mut removed = OVERHEAD;
+        for table in [&mut self.raised_by, &mut self.cleared_by] {
+            if let Some(bytes) = table.remove(place)? {
+                texts.release(&codec::decode(bytes.value())?)?;
+                removed += bytes.value().len() as u64;
+            }
+        }
+        Ok(removed)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::model::{Alert, AlertChange, Handling, Severity, Time};
 use crate::store::codec;
 
 /// Each [`Entry`] by its number.
-const CHANGES: TableDefinition<u64, &[u8]> = TableDefinition::new("alert_changes");
+pub const CHANGES: TableDefinition<u64, &[u8]> = TableDefinition::new("alert_changes");
 
 /// Something that happens to an alert. A further report that is only counted is none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,10 +71,10 @@ pub struct ChangePage {
 
 /// A change, with those fields of its alert that do not stay as they were raised.
 #[derive(Serialize, Deserialize)]
-struct Entry {
-    kind: ChangeKind,
-    time: Option<Time>,
-    place: Place,
+pub struct Entry {
+    pub kind: ChangeKind,
+    pub time: Option<Time>,
+    pub place: Place,
     state: (Severity, u64, bool, Option<Time>, Option<Time>),
     #[serde(default, skip_serializing_if = "is_default")]
     handling: Handling,
@@ -156,8 +156,10 @@ pub fn page(
             return Ok(ChangePage { changes, next: Bookmark(number.value()), more: true });
         }
         let Entry { kind, time, place, state, handling } = codec::decode(bytes.value())?;
-        let stored = alerts.get(place)?.ok_or(Fault::Dangling)?;
-        size += bytes.value().len() + stored.value().len();
+        size += bytes.value().len();
+        // An alert goes with the entry of its clearing, which need not be its last.
+        let Some(stored) = alerts.get(place)? else { continue };
+        size += stored.value().len();
         let (severity, count, suppressed, acked, cleared) = state;
         let now = codec::decode(stored.value())?;
         let alert = Alert { severity, count, suppressed, acked, cleared, handling, ..now };

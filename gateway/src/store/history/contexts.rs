@@ -56,13 +56,12 @@ impl<'t> Contexts<'t> {
         Ok(Self(transaction.open_table(CONTEXTS)?))
     }
 
-    /// Takes note of a published event, if it announces a value.
-    pub fn set(&mut self, event: &Event) -> Result<(), Fault> {
-        if let Some(slot) = ContextSlot::of(event) {
-            let bytes = codec::encode(event)?;
-            slot.at(|place| self.0.insert(place, &*bytes).map(drop))?;
-        }
-        Ok(())
+    /// Takes note of a published event, if it announces a value. Gives the bytes of a new one.
+    pub fn set(&mut self, event: &Event) -> Result<u64, Fault> {
+        let Some(slot) = ContextSlot::of(event) else { return Ok(0) };
+        let bytes = codec::encode(event)?;
+        let is_new = slot.at(|place| self.0.insert(place, &*bytes).map(|old| old.is_none()))?;
+        Ok(if is_new { bytes.len() as u64 } else { 0 })
     }
 
     /// Removes the value that this event announced.

@@ -12,10 +12,12 @@ use redb::{
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::backend::Backend;
 use super::{Destination, Fault, alerts, changes, contexts, events, outbox, texts};
 use crate::model::{RecordId, Text};
 use crate::store::codec;
 use crate::store::file::{self, cannot};
+use crate::store::retention::Calendar;
 
 /// Writes go to the newest pages of each table, and the system caches the rest.
 const CACHE_SIZE: usize = 2 << 20;
@@ -35,6 +37,10 @@ pub struct Summary {
     pub timezone: Option<Text>,
     /// How many alerts were ever stored.
     pub alerts: u64,
+    /// How many outputs were ever taken, which tells whether a commit that failed has happened.
+    pub outputs: u64,
+    /// What ages are counted by.
+    pub calendar: Option<Calendar>,
     /// Of the broker's outbox.
     pub outbox: outbox::Totals,
     /// Of each webhook's, by the name of its route.
@@ -48,6 +54,12 @@ impl Summary {
             Destination::Broker => &mut self.outbox,
             Destination::Webhook(route) => self.webhooks.entry(route.clone()).or_default(),
         }
+    }
+
+    /// The totals of each outbox.
+    pub fn outboxes(&self) -> impl Iterator<Item = (Destination, &outbox::Totals)> {
+        let webhooks = self.webhooks.iter().map(|(to, it)| (Destination::Webhook(to.clone()), it));
+        [(Destination::Broker, &self.outbox)].into_iter().chain(webhooks)
     }
 
     pub fn read(table: &impl ReadableTable<(), &'static [u8]>) -> Result<Self, Fault> {
@@ -68,26 +80,37 @@ pub fn path(folder: &Path) -> PathBuf {
     folder.join("history.redb")
 }
 
-/// Opens the history of a folder that this process has locked, or creates it.
-pub fn open(folder: &Path) -> Result<Database, Fault> {
-    let path = path(folder);
-    if !path.try_exists().map_err(cannot("open", &path))? {
-        create(&path)?;
-        file::sync(folder)?;
-    }
+/// How a history is opened.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Mode {
+    Writable,
+    /// Nothing reaches the file.
+    Frozen,
+}
+
+/// Opens a history whose folder this process has locked. To `verify` it is to read all of it.
+pub fn open(path: &Path, mode: Mode, verify: bool) -> Result<Database, Fault> {
     let started = Instant::now();
     loop {
-        #[cfg(not(test))]
-        let opened = builder().open(&path);
-        #[cfg(test)]
-        let opened = crate::store::testing::faults::open_database(&builder(), &path);
-        match opened {
+        let backend = match mode {
+            Mode::Writable => Backend::writable(path)?,
+            Mode::Frozen => Backend::frozen(path)?,
+        };
+        if file::size(path) == 0 {
+            return Err(Fault::Malformed("it is empty".to_owned()));
+        }
+        match builder().set_check_integrity_on_open(verify).create_with_backend(backend) {
             Err(DatabaseError::DatabaseAlreadyOpen) if started.elapsed() < PATIENCE => {
                 std::thread::sleep(Duration::from_millis(5));
             }
             opened => return Ok(opened?),
         }
     }
+}
+
+/// An empty history in memory, to be read while there can be no file.
+pub fn blank() -> Result<Database, Fault> {
+    with_tables(Backend::blank())
 }
 
 /// Opens the file beside other readers, after repairing it if its gateway was killed.
@@ -109,10 +132,21 @@ pub fn begin(database: &Database) -> Result<WriteTransaction, Fault> {
 }
 
 /// Makes the file under another name first, so that nobody ever finds it without its tables.
-fn create(path: &Path) -> Result<(), Fault> {
+pub fn create(path: &Path) -> Result<(), Fault> {
     let draft = path.with_extension("new");
     file::open_or_create(&draft)?.set_len(0).map_err(cannot("cut", &draft))?;
-    let database = builder().create(&draft)?;
+    with_tables(Backend::writable(&draft)?)?.close()?;
+    fs::rename(&draft, path).map_err(cannot("create", path))?;
+    Ok(file::sync(folder_of(path))?)
+}
+
+/// The data folder of a history.
+pub fn folder_of(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}
+
+fn with_tables(backend: Backend) -> Result<Database, Fault> {
+    let database = builder().create_with_backend(backend)?;
     let transaction = begin(&database)?;
     transaction.open_table(SUMMARY)?;
     alerts::Tables::open(&transaction)?;
@@ -122,8 +156,7 @@ fn create(path: &Path) -> Result<(), Fault> {
     outbox::Tables::open(&transaction, &Destination::Broker)?;
     texts::Texts::open(&transaction)?;
     transaction.commit()?;
-    database.close()?;
-    Ok(fs::rename(&draft, path).map_err(cannot("create", path))?)
+    Ok(database)
 }
 
 fn builder() -> Builder {

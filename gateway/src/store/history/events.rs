@@ -50,22 +50,26 @@ pub struct Linked {
     pub text: Option<TextId>,
 }
 
-pub struct Events<'t>(Table<'t, EventKey, &'static [u8]>);
+pub struct Events<'t> {
+    table: Table<'t, EventKey, &'static [u8]>,
+    /// The bytes that were stored through this.
+    pub added: u64,
+}
 
 impl<'t> Events<'t> {
     pub fn open(transaction: &'t WriteTransaction) -> Result<Self, Fault> {
-        Ok(Self(transaction.open_table(EVENTS)?))
+        Ok(Self { table: transaction.open_table(EVENTS)?, added: 0 })
     }
 
     pub fn get(&self, key: EventKey) -> Result<Option<Linked>, Fault> {
-        database::get(&self.0, key)
+        database::get(&self.table, key)
     }
 
     /// Stores a derived event, and those of its causes that are not stored yet.
     pub fn add(&mut self, derived: &Derived, text: Option<TextId>) -> Result<(), Fault> {
         let linked = link(&derived.event, text, &derived.causes);
         for (&key, cause) in linked.causes.iter().zip(named(&derived.causes)) {
-            if self.0.get(key)?.is_none() {
+            if self.table.get(key)?.is_none() {
                 self.put(key, &unlinked(cause))?;
             }
         }
@@ -73,7 +77,9 @@ impl<'t> Events<'t> {
     }
 
     fn put(&mut self, key: EventKey, linked: &Linked) -> Result<(), Fault> {
-        self.0.insert(key, &*codec::encode(linked)?)?;
+        let bytes = codec::encode(linked)?;
+        self.table.insert(key, &*bytes)?;
+        self.added += bytes.len() as u64;
         Ok(())
     }
 }

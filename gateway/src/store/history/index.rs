@@ -126,10 +126,10 @@ impl<'t> Index<'t> {
         &mut self,
         place: Place,
         before: Option<&Alert>,
-        after: &Alert,
+        after: Option<&Alert>,
     ) -> Result<(), Fault> {
         let old: Vec<_> = before.into_iter().flat_map(Facet::of).collect();
-        let new: Vec<_> = Facet::of(after).collect();
+        let new: Vec<_> = after.into_iter().flat_map(Facet::of).collect();
         for lost in old.iter().filter(|facet| !new.contains(facet)) {
             self.0.remove((lost.key(), place))?;
         }

@@ -1,6 +1,7 @@
 //! The outboxes: messages that their destination has not acknowledged yet, in the order of sending.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use bytes::Bytes;
 use redb::{ReadTransaction, ReadableTable, Table, TableDefinition, WriteTransaction};
@@ -14,7 +15,7 @@ use crate::store::codec;
 const MESSAGES: &str = "outbox";
 const EXPENDABLE: &str = "outbox_expendable";
 
-/// The bytes that each holds: about two days of one event a second.
+/// The most bytes that each holds: about two days of one event a second.
 pub const CAPACITY: u64 = 64 << 20;
 
 /// A page ends after this many bytes, whatever limit was asked for.
@@ -72,27 +73,48 @@ pub struct Outgoing {
     pub expires: Option<Time>,
 }
 
+impl Outgoing {
+    /// About the memory that it takes.
+    pub fn size(&self) -> usize {
+        self.topic.len() + self.payload.len() + 256
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Totals {
     pub next_id: u64,
     pub bytes: u64,
     pub dropped: u64,
+    /// Those of them that were about alerts.
+    pub dropped_alerts: u64,
 }
 
 /// What has changed since the last commit. A message that comes and goes in that time is never written.
 #[derive(Default)]
 pub struct Changes {
     pub added: BTreeMap<OutboxId, Outgoing>,
-    pub removed: Vec<OutboxId>,
+    /// It has those that were added too, since a commit that failed may have stored them.
+    pub removed: Vec<Range<u64>>,
+}
+
+impl Changes {
+    pub fn acknowledge(&mut self, id: OutboxId) {
+        self.added.remove(&id);
+        match self.removed.last_mut() {
+            Some(last) if last.end == id.0 => last.end += 1,
+            _ => self.removed.push(id.0..id.0 + 1),
+        }
+    }
 }
 
 pub struct Tables<'t> {
     messages: Table<'t, u64, &'static [u8]>,
     /// Those that are no alerts, so that making room never walks past the ones that are.
     expendable: Table<'t, u64, ()>,
-    /// A webhook may be dead for good while all else goes on, and must not fill the disk.
-    drops_alerts: bool,
+    /// How many times its capacity it holds of alerts. A webhook may be dead for good while all
+    /// else goes on, and gets no more.
+    stretch: u64,
 }
 
 impl<'t> Tables<'t> {
@@ -104,7 +126,7 @@ impl<'t> Tables<'t> {
         Ok(Self {
             messages: transaction.open_table(TableDefinition::new(&messages))?,
             expendable: transaction.open_table(TableDefinition::new(&expendable))?,
-            drops_alerts: *destination != Destination::Broker,
+            stretch: if *destination == Destination::Broker { 2 } else { 1 },
         })
     }
 
@@ -115,8 +137,12 @@ impl<'t> Tables<'t> {
         capacity: u64,
         totals: &mut Totals,
     ) -> Result<(), Fault> {
-        for id in &changes.removed {
-            self.remove(id.0, totals)?;
+        for ids in &changes.removed {
+            self.messages.retain_in(ids.clone(), |_, bytes| {
+                totals.bytes = totals.bytes.saturating_sub(bytes.len() as u64);
+                false
+            })?;
+            self.expendable.retain_in(ids.clone(), |_, ()| false)?;
         }
         for (id, message) in &changes.added {
             let bytes = codec::encode(message)?;
@@ -128,8 +154,9 @@ impl<'t> Tables<'t> {
         }
         while totals.bytes > capacity {
             let mut oldest = self.expendable.first()?.map(|(id, _)| id.value());
-            if oldest.is_none() && self.drops_alerts {
+            if oldest.is_none() && totals.bytes > self.stretch * capacity {
                 oldest = self.messages.first()?.map(|(id, _)| id.value());
+                totals.dropped_alerts += u64::from(oldest.is_some());
             }
             let Some(oldest) = oldest else { break };
             self.remove(oldest, totals)?;
@@ -140,7 +167,7 @@ impl<'t> Tables<'t> {
 
     fn remove(&mut self, id: u64, totals: &mut Totals) -> Result<(), Fault> {
         if let Some(bytes) = self.messages.remove(id)? {
-            totals.bytes -= bytes.value().len() as u64;
+            totals.bytes = totals.bytes.saturating_sub(bytes.value().len() as u64);
         }
         self.expendable.remove(id)?;
         Ok(())
@@ -149,7 +176,7 @@ impl<'t> Tables<'t> {
 
 impl Queries {
     /// Up to `limit` messages of a destination's outbox, from an id on. Only an empty page is the
-    /// last. That outbox must have been committed.
+    /// last.
     pub fn waiting(
         &self,
         destination: &Destination,
@@ -179,7 +206,10 @@ fn page_of(
     limit: usize,
 ) -> Result<Vec<(OutboxId, Outgoing)>, Fault> {
     let name = destination.table(MESSAGES);
-    let messages = transaction.open_table(TableDefinition::<u64, &[u8]>::new(&name))?;
+    let messages = match transaction.open_table(TableDefinition::<u64, &[u8]>::new(&name)) {
+        Err(redb::TableError::TableDoesNotExist(_)) => return Ok(Vec::new()),
+        table => table?,
+    };
     let (mut page, mut size) = (Vec::new(), 0);
     for entry in messages.range(from.0..)?.take(limit) {
         let (id, bytes) = entry?;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use redb::{Database, ReadTransaction, ReadableDatabase};
+use redb::{ReadTransaction, ReadableDatabase};
 use serde::{Deserialize, Serialize};
 
+use super::access::{Queries, guarded};
 use super::database::{self, SUMMARY, Summary};
 use super::index::Order;
 use super::{
@@ -144,13 +145,6 @@ impl Case {
     }
 }
 
-/// Reads what an open history has committed, from any thread. Clones are cheap.
-#[derive(Clone)]
-pub struct Queries {
-    pub(super) database: Arc<Database>,
-    pub(super) path: PathBuf,
-}
-
 impl Queries {
     /// Answers a question.
     pub fn ask(&self, query: &Query) -> Result<Answer, HistoryError> {
@@ -187,21 +181,13 @@ impl Queries {
     ) -> Result<Vec<(OutboxId, Outgoing)>, HistoryError> {
         self.read(|transaction| outbox::page(transaction, from, limit))
     }
-
-    pub(super) fn read<T>(
-        &self,
-        read: impl FnOnce(&ReadTransaction) -> Result<T, Fault>,
-    ) -> Result<T, HistoryError> {
-        let transaction = self.database.begin_read().map_err(Fault::from);
-        transaction.and_then(|transaction| read(&transaction)).map_err(|fault| fault.at(&self.path))
-    }
 }
 
 /// Answers a question from the history in a data folder that no gateway has open.
 pub fn ask_stopped(folder: &Path, query: &Query) -> Result<Answer, HistoryError> {
     let path = database::path(folder);
     let ask = || answer(&database::open_to_read(&path)?.begin_read()?, query, &path);
-    ask().map_err(|fault| fault.at(&path))
+    guarded(ask).map_err(|fault| fault.at(&path))
 }
 
 /// When the history in a data folder was last written, if the system can say. It asks no gateway.

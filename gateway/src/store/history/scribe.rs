@@ -6,7 +6,7 @@ use super::changes::Changes;
 use super::contexts::Contexts;
 use super::events::Events;
 use super::texts::Texts;
-use super::{Evidence, Fault, alerts, gather};
+use super::{Fault, alerts, gather};
 use crate::model::{Alert, AlertChange, Event, Origin, Output, Time};
 use crate::store::{JournalHandle, codec};
 
@@ -19,6 +19,8 @@ pub struct Scribe<'t> {
     journal: &'t JournalHandle,
     /// How many alerts were ever stored.
     stored: &'t mut u64,
+    /// The bytes of the alerts and contexts that it has added.
+    added: u64,
 }
 
 impl<'t> Scribe<'t> {
@@ -35,6 +37,7 @@ impl<'t> Scribe<'t> {
             texts: Texts::open(transaction)?,
             journal,
             stored,
+            added: 0,
         })
     }
 
@@ -43,7 +46,8 @@ impl<'t> Scribe<'t> {
             Output::Event(derived) => {
                 self.events.add(derived, self.texts.keep_for(&derived.event)?)?;
                 // What a shadow rule would have set is not published, and is no value.
-                if derived.publish { self.contexts.set(&derived.event) } else { Ok(()) }
+                self.added += if derived.publish { self.contexts.set(&derived.event)? } else { 0 };
+                Ok(())
             }
             Output::Forgotten(announcement) => self.contexts.forget(announcement),
             Output::Alert(change) => self.alert(change),
@@ -66,31 +70,31 @@ impl<'t> Scribe<'t> {
         self.changes.add(place, before.as_ref(), change)?;
         if before.is_none() {
             let evidence = self.evidence(change, "alert.raised", alert.raised)?;
-            self.alerts.raised_by.insert(place, &*codec::encode(&evidence)?)?;
+            self.alerts.raised_by.insert(place, &*evidence)?;
+            self.added += alerts::OVERHEAD;
         }
         if let (None, Some(time)) = (before.and_then(|before| before.cleared), alert.cleared) {
             let evidence = self.evidence(change, "alert.cleared", time)?;
-            self.alerts.cleared_by.insert(place, &*codec::encode(&evidence)?)?;
+            self.alerts.cleared_by.insert(place, &*evidence)?;
         }
         Ok(())
     }
 
-    pub fn close(self) -> Result<(), Fault> {
-        self.texts.close()
+    /// Says about how many bytes were added.
+    pub fn close(self) -> Result<u64, Fault> {
+        self.texts.close()?;
+        Ok(self.added + self.events.added)
     }
 
-    fn evidence(
-        &mut self,
-        change: &AlertChange,
-        kind: &str,
-        time: Time,
-    ) -> Result<Evidence, Fault> {
+    fn evidence(&mut self, change: &AlertChange, kind: &str, time: Time) -> Result<Vec<u8>, Fault> {
         let event = change.event.clone().filter(|event| event.kind == kind);
         let event = event.unwrap_or_else(|| unannounced(&change.alert, kind, time).into());
         let text = self.texts.of(&event)?;
         let evidence = gather::gather(&event, text, &change.causes, &self.events, self.journal)?;
         self.texts.hold(&evidence)?;
-        Ok(evidence)
+        let bytes = codec::encode(&evidence)?;
+        self.added += bytes.len() as u64;
+        Ok(bytes)
     }
 }
 

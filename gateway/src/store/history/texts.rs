@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{Evidence, Fault, database};
-use crate::model::{Event, Text};
+use crate::model::{Event, Text, Time};
 use crate::store::codec;
 
 const TEXTS: TableDefinition<u128, &[u8]> = TableDefinition::new("rule_texts");
@@ -36,7 +36,9 @@ struct Uses {
     in_force: bool,
     /// Whether the table of events may name it.
     by_events: bool,
-    /// How many trees of evidence do.
+    /// The time of the latest event there that does.
+    latest_event: Option<Time>,
+    /// How many trees of evidence name it.
     trees: u64,
 }
 
@@ -93,7 +95,8 @@ impl<'t> Texts<'t> {
     pub fn keep_for(&mut self, event: &Event) -> Result<Option<TextId>, Fault> {
         let id = self.of(event)?;
         if let Some(id) = id {
-            self.uses(id)?.by_events = true;
+            let uses = self.uses(id)?;
+            (uses.by_events, uses.latest_event) = (true, uses.latest_event.max(Some(event.time)));
         }
         Ok(id)
     }
@@ -112,11 +115,14 @@ impl<'t> Texts<'t> {
         Ok(())
     }
 
-    /// The table of events was emptied.
-    pub fn release_events(&mut self) -> Result<(), Fault> {
+    /// The table of events was emptied of all before this time.
+    pub fn release_events(&mut self, before: Time) -> Result<(), Fault> {
         let ids = self.uses.iter()?.map(|entry| Ok(TextId(entry?.0.value())));
         for id in ids.collect::<Result<Vec<_>, Fault>>()? {
-            self.uses(id)?.by_events = false;
+            let uses = self.uses(id)?;
+            if uses.latest_event < Some(before) {
+                (uses.by_events, uses.latest_event) = (false, None);
+            }
         }
         Ok(())
     }

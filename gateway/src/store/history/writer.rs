@@ -1,66 +1,52 @@
 //! Writes the history: gathers outputs and changes of the outbox, and commits them as one.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use redb::WriteTransaction;
 
-use redb::{CompactionMode, WriteTransaction};
-
-use super::contexts::{CONTEXTS, Contexts};
 use super::database::{self, SUMMARY, Summary};
-use super::events::{EVENTS, Events};
+use super::pending::Pending;
 use super::scribe::Scribe;
-use super::texts::Texts;
 use super::{Destination, Fault, HistoryError, OutboxId, Outgoing, Queries, outbox};
-use crate::model::{Alert, AlertChange, Output, RecordId, Text};
+use crate::model::{AlertChange, Notice, Output, RecordId};
+use crate::store::retention::Calendar;
 use crate::store::{Folder, JournalHandle, codec};
 
 /// The history, open for writing. Nothing reaches the disk, or a query, before a commit.
 pub struct History {
-    queries: Queries,
-    committed: Summary,
+    pub(super) queries: Queries,
+    /// If not, the file is frozen, and the next commit opens it again.
+    pub(super) is_writable: bool,
+    pub(super) committed: Summary,
     /// What the next commit starts from.
-    summary: Summary,
-    pending: Pending,
-    pub(super) outbox_capacity: u64,
-}
-
-/// What waits for the next commit.
-#[derive(Default)]
-struct Pending {
-    outputs: Vec<Output>,
-    /// Where among them each alert last changed.
-    latest: BTreeMap<Text, usize>,
-    /// The latest of the reports that only add to an alert's count. A flood of them costs one write.
-    counted: BTreeMap<Text, Box<AlertChange>>,
-    /// Whether there was an output that is not stored, but that a recovery must not make again.
-    unstored: bool,
-    outboxes: BTreeMap<Destination, outbox::Changes>,
-}
-
-impl Pending {
-    /// Whether a change does nothing but count. That takes the alert as it was, which is at hand
-    /// only once it has changed since the last commit.
-    fn only_counts(&self, AlertChange { alert, event, .. }: &AlertChange) -> bool {
-        let before = self.latest.get(&alert.id).map(|&index| &self.outputs[index]);
-        let Some(Output::Alert(before)) = before else { return false };
-        event.is_none() && before.alert == Alert { count: before.alert.count, ..alert.clone() }
-    }
+    pub(super) summary: Summary,
+    pub(super) pending: Pending,
+    /// The active alerts of a file that was set aside, for the next commit.
+    pub(super) salvaged: Vec<AlertChange>,
+    pub(super) troubles: Vec<Notice>,
+    /// It goes with the next commit, and is no reason for one.
+    pub(in crate::store) calendar: Option<Calendar>,
+    /// The bytes that all outboxes hold together.
+    pub(in crate::store) outbox_room: u64,
+    /// The bytes of values that were stored or removed since this was last reset.
+    pub(in crate::store) turnover: u64,
 }
 
 impl History {
-    /// Opens the history of a folder, or creates it.
+    /// Opens the history of a folder, or creates it. One that is damaged is set aside.
     pub fn open(folder: &Folder) -> Result<Self, HistoryError> {
-        let path = database::path(folder.path());
-        let database = database::open(folder.path()).map_err(|fault| fault.at(&path))?;
-        let queries = Queries { database: database.into(), path };
-        let summary = queries.read(|read| Summary::read(&read.open_table(SUMMARY)?))?;
-        Ok(Self {
-            queries,
-            committed: summary.clone(),
-            summary,
+        let mut history = Self {
+            queries: Queries::closed(&database::path(folder.path())),
+            is_writable: false,
+            committed: Summary::default(),
+            summary: Summary::default(),
             pending: Pending::default(),
-            outbox_capacity: outbox::CAPACITY,
-        })
+            salvaged: Vec::new(),
+            troubles: Vec::new(),
+            calendar: None,
+            outbox_room: u64::MAX,
+            turnover: 0,
+        };
+        history.start()?;
+        Ok(history)
     }
 
     /// What other threads read it with. The file stays open until the last clone is dropped.
@@ -81,30 +67,19 @@ impl History {
     /// Takes the pipeline's next output. Events, contexts, alerts and the texts of rules are kept;
     /// the rest only move the position.
     pub fn add(&mut self, output: Output) {
-        let pending = &mut self.pending;
-        match output {
-            Output::Alert(change) if pending.only_counts(&change) => {
-                pending.counted.insert(change.alert.id.clone(), change);
-            }
-            Output::Alert(ref change) => {
-                pending.counted.remove(&change.alert.id);
-                pending.latest.insert(change.alert.id.clone(), pending.outputs.len());
-                pending.outputs.push(output);
-            }
-            Output::Event(_) | Output::Forgotten(_) | Output::Rules(_) => {
-                pending.outputs.push(output);
-            }
-            _ => pending.unstored = true,
-        }
+        self.pending.add(output, &mut self.summary.outputs);
     }
 
     /// Each outbox as of the last commit: the id of its next message, and how many it has ever
     /// dropped for being full.
     pub fn outboxes(&self) -> impl Iterator<Item = (Destination, OutboxId, u64)> {
-        let Summary { outbox, webhooks, .. } = &self.committed;
-        let webhooks = webhooks.iter().map(|(route, it)| (Destination::Webhook(route.clone()), it));
-        let all = [(Destination::Broker, outbox)].into_iter().chain(webhooks);
+        let all = self.committed.outboxes();
         all.map(|(destination, totals)| (destination, OutboxId(totals.next_id), totals.dropped))
+    }
+
+    /// How many of the messages that the broker's outbox has dropped were about alerts.
+    pub fn dropped_alerts(&self) -> u64 {
+        self.committed.outbox.dropped_alerts
     }
 
     /// Puts a message at the end of a destination's outbox.
@@ -119,29 +94,30 @@ impl History {
     /// Takes a message out of a destination's outbox, if it is still there.
     pub fn acknowledge(&mut self, destination: &Destination, id: OutboxId) {
         let changes = self.pending.outboxes.entry(destination.clone()).or_default();
-        if changes.added.remove(&id).is_none() {
-            changes.removed.push(id);
-        }
+        changes.acknowledge(id);
     }
 
     /// How many changes wait in memory for a commit.
     pub fn pending(&self) -> usize {
-        let Pending { outputs, counted, unstored, outboxes, latest: _ } = &self.pending;
-        let summary = usize::from(*unstored || self.summary != self.committed);
-        let messages = outboxes.values().map(|outbox| outbox.added.len() + outbox.removed.len());
-        outputs.len() + counted.len() + messages.sum::<usize>() + summary
+        let summary = usize::from(self.pending.unstored || self.summary != self.committed);
+        summary.max(self.pending.len() + self.salvaged.len())
+    }
+
+    /// Gives up what waits for a commit beyond about `room` bytes, alerts last, and counts it.
+    pub fn shed(&mut self, room: usize) -> u64 {
+        self.pending.shed(room, |id| matches!(self.queries.alert(id), Ok(Some(_))))
     }
 
     /// Stores all that is pending, as the outputs of the records before `position`. It syncs the
     /// journal first, so that the history is never ahead of it.
     ///
-    /// With nothing pending it writes nothing. If it fails, all stays pending.
+    /// With nothing pending it writes nothing. If it fails, all stays pending for the next.
     pub fn commit(
         &mut self,
         position: RecordId,
         journal: &JournalHandle,
     ) -> Result<(), HistoryError> {
-        if self.pending() == 0 {
+        if self.pending() == 0 && !self.needs_mending() {
             return Ok(());
         }
         journal.sync().map_err(|error| Fault::from(error).at(&self.queries.path))?;
@@ -154,59 +130,58 @@ impl History {
         position: RecordId,
         journal: &JournalHandle,
     ) -> Result<(), HistoryError> {
+        self.thaw().map_err(|fault| fault.at(&self.queries.path))?;
         // A commit in the middle of a recovery must not take the position back.
-        let mut summary =
-            Summary { position: position.max(self.position()), ..self.summary.clone() };
-        self.transact(|transaction| {
+        let position = position.max(self.summary.position);
+        let mut summary = Summary { position, calendar: self.calendar, ..self.summary.clone() };
+        let capacity = outbox::CAPACITY.min(self.outbox_room / summary.outboxes().count() as u64);
+        self.turnover += self.transact(|history, transaction| {
+            let Pending { outputs, counted, outboxes, .. } = &history.pending;
             let mut scribe = Scribe::open(transaction, journal, &mut summary.alerts)?;
-            self.pending.outputs.iter().try_for_each(|output| scribe.write(output))?;
-            self.pending.counted.values().try_for_each(|change| scribe.alert(change))?;
-            scribe.close()?;
-            for (destination, changes) in &self.pending.outboxes {
-                let mut outbox = outbox::Tables::open(transaction, destination)?;
-                outbox.apply(changes, self.outbox_capacity, summary.totals(destination))?;
+            history.salvaged.iter().try_for_each(|change| scribe.alert(change))?;
+            outputs.values().try_for_each(|output| scribe.write(output))?;
+            counted.values().try_for_each(|change| scribe.alert(change))?;
+            let mut added = scribe.close()?;
+            for (destination, changes) in outboxes {
+                let totals = summary.totals(destination);
+                let before = totals.bytes;
+                outbox::Tables::open(transaction, destination)?.apply(changes, capacity, totals)?;
+                added += totals.bytes.abs_diff(before);
             }
             transaction.open_table(SUMMARY)?.insert((), &*codec::encode(&summary)?)?;
-            Ok(())
+            Ok(added)
         })?;
         (self.committed, self.summary) = (summary.clone(), summary);
-        self.pending = Pending::default();
+        (self.pending, self.salvaged) = Default::default();
         Ok(())
     }
 
-    /// Removes the values of all contexts.
-    pub(in crate::store) fn forget_contexts(&mut self) -> Result<(), HistoryError> {
-        self.transact(|transaction| {
-            transaction.delete_table(CONTEXTS)?;
-            Contexts::open(transaction).map(drop)
+    pub(super) fn transact<T>(
+        &mut self,
+        write: impl FnOnce(&Self, &WriteTransaction) -> Result<T, Fault>,
+    ) -> Result<T, HistoryError> {
+        let outcome = self.queries.with(|database| {
+            if !self.is_writable {
+                return Err(Fault::Closed);
+            }
+            let transaction = database::begin(database)?;
+            let written = write(self, &transaction)?;
+            transaction.commit()?;
+            Ok(written)
+        });
+        self.frozen_if_failed(outcome)
+    }
+
+    pub(super) fn frozen_if_failed<T>(
+        &mut self,
+        outcome: Result<T, Fault>,
+    ) -> Result<T, HistoryError> {
+        outcome.map_err(|fault| {
+            // If this fails too, questions get an error until the next commit.
+            if !matches!(fault, Fault::Busy) {
+                let _ = self.freeze();
+            }
+            fault.at(&self.queries.path)
         })
-    }
-
-    /// Removes all events but those in evidence, and gives the room back unless it is being read.
-    pub(in crate::store) fn forget_events(&mut self) -> Result<(), HistoryError> {
-        self.transact(|transaction| {
-            transaction.delete_table(EVENTS)?;
-            Events::open(transaction)?;
-            let mut texts = Texts::open(transaction)?;
-            texts.release_events()?;
-            texts.close()
-        })?;
-        if let Some(database) = Arc::get_mut(&mut self.queries.database) {
-            let compacted = database.compact(CompactionMode::Balanced);
-            compacted.map_err(|error| Fault::from(error).at(&self.queries.path))?;
-        }
-        Ok(())
-    }
-
-    fn transact(
-        &self,
-        write: impl FnOnce(&WriteTransaction) -> Result<(), Fault>,
-    ) -> Result<(), HistoryError> {
-        let transact = || -> Result<(), Fault> {
-            let transaction = database::begin(&self.queries.database)?;
-            write(&transaction)?;
-            Ok(transaction.commit()?)
-        };
-        transact().map_err(|fault| fault.at(&self.queries.path))
     }
 }

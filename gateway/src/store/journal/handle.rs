@@ -1,29 +1,41 @@
 //! What the journal's writer shares with other threads: how far it has got, and in which files.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::backlog::{Backlog, Piece};
 use super::segment::{self, Found, Segment};
+use super::upkeep::Limits;
 use super::{JournalError, JournalReader};
 use crate::model::{Record, RecordId, Time};
-use crate::store::file::{self, FileError};
 
 /// Enough to get a sensor's message with one read.
 const READ_AHEAD: usize = 4 << 10;
 
 /// Reads and syncs a journal while it is written. Clones are cheap, and none holds up the writer.
 #[derive(Clone)]
-pub struct JournalHandle(Arc<Shared>);
+pub struct JournalHandle(pub(super) Arc<Shared>);
 
-struct Shared {
+/// The writer takes none of the locks that are held over I/O, which are `synced` and `recent`.
+#[derive(Default)]
+pub(super) struct Shared {
     folder: PathBuf,
-    end: AtomicU64,
-    /// The only lock that the writer takes. It is never held over I/O.
-    starts: Mutex<Vec<u64>>,
-    synced: Mutex<u64>,
+    pub end: AtomicU64,
+    /// What lies from here to the end is in the backlog.
+    pub written: AtomicU64,
+    pub backlog: Mutex<Backlog>,
+    /// Of the segments on the disk.
+    pub starts: Mutex<Vec<u64>>,
+    pub synced: Mutex<u64>,
     /// The segment of the last record that was looked up, since the next is likely near it.
-    recent: Mutex<Option<(Segment, u64)>>,
+    pub recent: Mutex<Option<(Segment, u64)>>,
+    /// The time of the last record, if it was added since the journal was opened.
+    pub latest: Mutex<Option<Time>>,
+    pub limits: Mutex<Limits>,
+    /// What readers have found wrong, by the start of its segment.
+    pub damage: Mutex<BTreeMap<u64, String>>,
 }
 
 impl JournalHandle {
@@ -31,9 +43,9 @@ impl JournalHandle {
         Self(Arc::new(Shared {
             folder: folder.to_owned(),
             end: end.into(),
+            written: end.into(),
             starts: starts.into(),
-            synced: Mutex::default(),
-            recent: Mutex::default(),
+            ..Shared::default()
         }))
     }
 
@@ -43,7 +55,7 @@ impl JournalHandle {
         let folder = data.join("journal");
         let starts = segment::starts(&folder)?;
         let end = match starts.last() {
-            Some(&last) => Segment::open(&folder, last, READ_AHEAD)?.file_end()?,
+            Some(&last) => last + crate::store::file::size(&segment::path(&folder, last)),
             None => 0,
         };
         Ok(Self::new(&folder, starts, end))
@@ -74,10 +86,20 @@ impl JournalHandle {
         RecordId(self.0.end.load(Ordering::Acquire))
     }
 
+    /// The position up to which the records are in files, and so survive `kill -9`. It is the end,
+    /// unless the disk has failed.
+    pub fn written(&self) -> RecordId {
+        RecordId(self.0.written.load(Ordering::Acquire))
+    }
+
+    /// The position before which all records have been removed.
+    pub fn start(&self) -> RecordId {
+        RecordId(lock(&self.0.starts).first().copied().unwrap_or_default())
+    }
+
     /// Reads the records from this id on. The default id is the start of the journal.
     pub fn read_from(&self, id: RecordId) -> JournalReader {
-        let first = lock(&self.0.starts).first().copied().unwrap_or_default();
-        JournalReader::new(self.clone(), id.0.max(first))
+        JournalReader::new(self.clone(), id.max(self.start()).0)
     }
 
     /// Reads from the first record at or after this time on.
@@ -99,46 +121,38 @@ impl JournalHandle {
 
     /// The record with this id, if there is one and it is whole. Any id may be asked for.
     pub fn get(&self, id: RecordId) -> Result<Option<Record>, JournalError> {
-        let Some((start, _)) = self.segment_at(id.0).filter(|_| id < self.end()) else {
+        if id >= self.end() {
             return Ok(None);
-        };
+        }
+        if let Some(piece) = self.unwritten(id.0, 1) {
+            let end = piece.end();
+            return record_at(&mut Segment::in_memory(self.folder(), piece), id, end);
+        }
+        let Some((start, _)) = self.segment_at(id.0) else { return Ok(None) };
         let mut recent = lock(&self.0.recent);
         let (segment, end) = match &mut *recent {
             Some(found) if found.0.start == start && id.0 < found.1 => found,
             other => {
-                let journal_end = self.end().0;
-                let segment = Segment::open(self.folder(), start, READ_AHEAD)?;
-                let end = segment.file_end()?.min(journal_end);
+                let written = self.written().0;
+                let segment = match Segment::open(self.folder(), start, READ_AHEAD) {
+                    Err(JournalError::File(error)) if error.is_missing() => return Ok(None),
+                    opened => opened?,
+                };
+                let end = segment.file_end()?.min(written);
                 other.insert((segment, end))
             }
         };
-        Ok(match segment.look(id.0, *end)? {
-            Found::Frame(body) if id.0 != start => postcard::from_bytes(body).ok(),
-            _ => None,
-        })
+        record_at(segment, id, *end)
     }
 
-    /// Makes all that was flushed survive a power cut. It does nothing if that is already so.
-    pub fn sync(&self) -> Result<(), FileError> {
-        let mut synced = lock(&self.0.synced);
-        let end = self.end().0;
-        if *synced == end {
-            return Ok(());
-        }
-        let starts = lock(&self.0.starts).clone();
-        let first = starts.partition_point(|start| start <= &synced).saturating_sub(1);
-        for &start in &starts[first..] {
-            file::sync(&segment::path(self.folder(), start))?;
-        }
-        if starts.last() >= Some(&synced) {
-            file::sync(self.folder())?;
-        }
-        if *synced == 0 {
-            // The journal's own folder may be new too.
-            file::sync(&self.folder().join(".."))?;
-        }
-        *synced = end;
-        Ok(())
+    /// About so many bytes of frames from a position on, unless the disk has that position.
+    pub(super) fn unwritten(&self, position: u64, len: usize) -> Option<Piece> {
+        let backlog = lock(&self.0.backlog);
+        (position >= self.written().0).then(|| backlog.excerpt(position, len))?
+    }
+
+    pub(super) fn note_damage(&self, segment: u64, what: String) {
+        lock(&self.0.damage).entry(segment).or_insert(what);
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -158,13 +172,21 @@ impl JournalHandle {
             starts.push(start);
         }
     }
+}
 
-    pub(super) fn extend_to(&self, end: u64) {
-        self.0.end.store(end, Ordering::Release);
-    }
+fn record_at(
+    segment: &mut Segment,
+    id: RecordId,
+    end: u64,
+) -> Result<Option<Record>, JournalError> {
+    let is_label = id.0 == segment.start;
+    Ok(match segment.look(id.0, end)? {
+        Found::Frame(body) if !is_label => postcard::from_bytes(body).ok(),
+        _ => None,
+    })
 }
 
 /// Each value is changed in one step, so a panic elsewhere cannot have left it half done.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,12 +1,14 @@
 //! The journal: every record in order, in checksummed segment files. A record's id is its byte
 //! position in all the files laid end to end.
 
+mod backlog;
 mod frame;
 mod handle;
 mod reader;
 mod segment;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 mod writer;
 
 use std::path::PathBuf;

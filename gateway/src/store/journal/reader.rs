@@ -1,7 +1,7 @@
 //! Reads the journal in order, past damage, and while it grows.
 
 use super::frame::HEAD;
-use super::segment::{Found, Segment};
+use super::segment::{self, Found, Segment};
 use super::{JournalError, JournalHandle};
 use crate::model::{Record, RecordId};
 
@@ -12,7 +12,7 @@ pub const READ_AHEAD: usize = 64 << 10;
 ///
 /// `None` means that it has caught up: it gives more after the writer's next flush. After
 /// [`JournalError::Damaged`] it goes on with the next whole record. After any other error it stays
-/// where it is.
+/// where it is. It passes over segments that are removed before it comes to them.
 pub struct JournalReader {
     journal: JournalHandle,
     position: u64,
@@ -42,6 +42,23 @@ impl JournalReader {
     }
 
     fn read(&mut self) -> Result<Option<(RecordId, Record)>, JournalError> {
+        match self.read_on() {
+            Err(JournalError::File(error)) if error.is_missing() || error.is_damage() => {
+                let at = self.position;
+                let (start, next) = self.journal.segment_at(at).unwrap_or((at, Some(at)));
+                if error.is_damage() {
+                    self.journal.note_damage(start, error.to_string());
+                }
+                self.position = next.unwrap_or(self.journal.written().0).max(at);
+                (self.segment, self.end) = (None, self.position);
+                let path = segment::path(self.journal.folder(), start);
+                Err(JournalError::Damaged { path, offset: at - start, len: self.position - at })
+            }
+            other => other,
+        }
+    }
+
+    fn read_on(&mut self) -> Result<Option<(RecordId, Record)>, JournalError> {
         loop {
             if self.position >= self.end {
                 self.look_ahead()?;
@@ -64,20 +81,38 @@ impl JournalReader {
                 Found::Spoilt(len) => self.position += len,
                 Found::Noise => self.position = segment.skip_noise(at, self.end)?,
             }
+            let (offset, len) = (at - segment.start, self.position - at);
+            let loss = format!("{len} bytes of input are lost at offset {offset}");
+            self.journal.note_damage(segment.start, loss);
             return Err(segment.damaged(at..self.position));
         }
     }
 
     /// Finds what there is to read beyond the known end, in this segment or the next.
     fn look_ahead(&mut self) -> Result<(), JournalError> {
-        // Taken first, so that it lies in a segment that the next line knows of.
-        let journal_end = self.journal.end().0;
+        self.position = self.position.max(self.journal.start().0);
         let at = self.position;
-        let Some((start, next)) = self.journal.segment_at(at).filter(|_| at < journal_end) else {
+        if at >= self.journal.end().0 {
             return Ok(());
+        }
+        if let Some(piece) = self.journal.unwritten(at, READ_AHEAD) {
+            (self.position, self.end) = (piece.position, piece.end());
+            let segment = self.segment.insert(Segment::in_memory(self.journal.folder(), piece));
+            let (path, len) = (segment.path.clone(), self.position - at);
+            return if len > 0 {
+                Err(JournalError::Damaged { path, offset: 0, len })
+            } else {
+                Ok(())
+            };
+        }
+        // Taken first, so that it lies in a segment that the next line knows of.
+        let journal_end = self.journal.written().0;
+        let Some((start, next)) = self.journal.segment_at(at) else {
+            // Its segment has just been removed.
+            return if at < self.journal.start().0 { self.look_ahead() } else { Ok(()) };
         };
         let segment = match &mut self.segment {
-            Some(segment) if segment.start == start => segment,
+            Some(segment) if segment.start == start && segment.is_file() => segment,
             other => {
                 let mut segment = Segment::open(self.journal.folder(), start, READ_AHEAD)?;
                 segment.check_version(segment.file_end()?.min(journal_end))?;

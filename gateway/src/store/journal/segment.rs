@@ -1,13 +1,15 @@
 //! One file of the journal, read frame by frame. Positions here are those of the whole journal.
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::JournalError;
+use super::backlog::Piece;
 use super::frame::{HEAD, Head};
-use crate::store::file::{FileError, cannot};
+use crate::store::file::{self, FileError, cannot};
 
 /// The body of a segment's first frame. Another version may change all that follows it.
 pub const LABEL: &[u8] = b"weir journal 1";
@@ -19,7 +21,10 @@ pub fn path(folder: &Path, start: u64) -> PathBuf {
 
 /// Where each segment in a folder starts, in order.
 pub fn starts(folder: &Path) -> Result<Vec<u64>, FileError> {
-    let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+    let entries = match fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        entries => entries,
+    };
     let start = |entry: fs::DirEntry| {
         let start = entry.file_name().to_str()?.strip_suffix(".seg")?.parse().ok()?;
         (entry.path() == path(folder, start)).then_some(start)
@@ -30,11 +35,21 @@ pub fn starts(folder: &Path) -> Result<Vec<u64>, FileError> {
     Ok(starts)
 }
 
+/// Opens a segment for writing, or creates it, and makes it end at a position.
+pub fn open_at(folder: &Path, start: u64, end: u64) -> Result<File, FileError> {
+    let path = path(folder, start);
+    file::create_folder(folder)?;
+    let file = file::open_or_create(&path)?;
+    file.set_len(end - start).map_err(cannot("cut", &path))?;
+    Ok(file)
+}
+
 /// A segment, open for reading, with the bytes of it that were read last.
 pub struct Segment {
     pub start: u64,
     pub path: PathBuf,
-    file: File,
+    /// None if the window is all that there is.
+    file: Option<File>,
     read_ahead: usize,
     window: Vec<u8>,
     window_start: u64,
@@ -54,8 +69,18 @@ impl Segment {
     /// Opens a segment, of which each read will take at least `read_ahead` bytes.
     pub fn open(folder: &Path, start: u64, read_ahead: usize) -> Result<Self, JournalError> {
         let path = path(folder, start);
-        let file = File::open(&path).map_err(cannot("open", &path))?;
+        let file = Some(File::open(&path).map_err(cannot("open", &path))?);
         Ok(Self { start, path, file, read_ahead, window: Vec::new(), window_start: start })
+    }
+
+    /// A part of a segment that is not on the disk yet.
+    pub fn in_memory(folder: &Path, Piece { segment, position, bytes }: Piece) -> Self {
+        let (start, path) = (segment, path(folder, segment));
+        Self { start, path, file: None, read_ahead: 0, window: bytes, window_start: position }
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.file.is_some()
     }
 
     /// Fails if its label is whole and not ours. A damaged one is no reason to give up the records.
@@ -68,7 +93,10 @@ impl Segment {
 
     /// The position at which the file ends now.
     pub fn file_end(&self) -> Result<u64, FileError> {
-        Ok(self.start + self.file.metadata().map_err(cannot("read", &self.path))?.len())
+        let Some(file) = &self.file else {
+            return Ok(self.window_start + self.window.len() as u64);
+        };
+        Ok(self.start + file.metadata().map_err(cannot("read", &self.path))?.len())
     }
 
     /// What lies at a position. Nothing from `end` on is read, since it may be half written.
@@ -123,11 +151,12 @@ impl Segment {
         }
         if position < self.window_start || wanted_end > self.window_start + self.window.len() as u64
         {
+            let Some(file) = &self.file else { return Ok(None) };
             let size = (len.max(self.read_ahead) as u64).min(end - position) as usize;
             self.window.resize(size, 0);
             self.window.shrink_to(self.read_ahead);
             self.window_start = position;
-            if let Err(error) = self.file.read_exact_at(&mut self.window, position - self.start) {
+            if let Err(error) = file.read_exact_at(&mut self.window, position - self.start) {
                 self.window.clear();
                 return Err(cannot("read", &self.path)(error));
             }

@@ -1,7 +1,6 @@
 //! The journal on real files, which are cut and spoilt at every byte.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -10,6 +9,7 @@ use super::*;
 use crate::model::{
     Address, Content, Digest, Document, Duration, Files, Record, RecordId, Revision, WarmUp,
 };
+use crate::store::testing::faults::{Disk, Failure};
 use crate::store::testing::{at, message};
 
 type Records = Vec<(RecordId, Record)>;
@@ -183,20 +183,86 @@ fn damage_to_records_that_the_history_reflects_is_kept_and_their_ids_are_not_use
 }
 
 #[test]
-fn a_write_that_fails_half_way_leaves_nothing_behind() {
+fn what_the_disk_does_not_take_is_read_from_memory_and_written_when_it_is_back() {
+    for failure in [Failure::Full, Failure::Short(30), Failure::Broken] {
+        let folder = TempDir::new().unwrap();
+        let (disk, mut journal) = (Disk::under(folder.path()), open(folder.path()));
+        journal.segment_size = 200;
+        let handle = journal.handle().clone();
+        let (mut follower, mut followed) = (handle.read_from(RecordId(0)), Vec::new());
+        let mut records = Vec::new();
+        for second in 0..30 {
+            match second {
+                2 | 20 => disk.fail(failure),
+                12 | 25 => disk.heal(),
+                _ => {}
+            }
+            records.extend(write(&mut journal, [message(second, "x")]));
+            assert_eq!(handle.sync().is_err(), matches!(second, 2..12 | 20..25));
+            followed.extend(follower.by_ref().map(Result::unwrap));
+            assert_eq!((&followed, read(&journal)), (&records, (records.clone(), vec![])));
+            assert!(records.iter().all(|(id, it)| handle.get(*id).unwrap().as_ref() == Some(it)));
+        }
+        disk.kill(journal);
+        assert_eq!(read(&open(folder.path())), (records, vec![]));
+    }
+}
+
+#[test]
+fn what_does_not_fit_in_memory_is_a_counted_hole_that_a_reader_who_keeps_up_never_meets() {
     let folder = TempDir::new().unwrap();
-    let mut journal = open(folder.path());
-    let mut records = write(&mut journal, [message(0, "before")]);
+    let (disk, mut journal) = (Disk::under(folder.path()), open(folder.path()));
+    let mut follower = journal.handle().read_from(RecordId(0));
+    disk.fail(Failure::Full);
+    for second in 0..50 {
+        write(&mut journal, [message(second, vec![0; 400_000])]);
+        assert_eq!(follower.by_ref().map(Result::unwrap).count(), 1);
+    }
+    let ((held, holes), lost) = (read(&journal), journal.handle().take_lost());
+    assert_eq!((held.len() as u64 + lost, holes.len()), (50, 1));
+    assert!(
+        held.len() * 400_000 <= backlog::CAPACITY
+            && held.last().unwrap().1 == message(49, vec![0; 400_000])
+    );
 
-    let path = segment::path(folder.path(), 0);
-    File::options().append(true).open(&path).unwrap().write_all(&[1; 500]).unwrap();
-    journal.file = Some(File::open(&path).unwrap());
-    journal.append(&message(1, "lost")).unwrap();
-    assert!(journal.flush().unwrap_err().to_string().contains(path.to_str().unwrap()));
+    disk.heal();
+    journal.handle().sync().unwrap();
+    assert!(read(&open(folder.path())).0 == held);
+}
 
-    records.extend(write(&mut journal, [message(2, "after")]));
-    assert_eq!(path.metadata().unwrap().len(), journal.handle().end().0);
-    assert_eq!(read(&journal), (records, vec![]));
+#[test]
+fn readers_here_and_in_other_processes_pass_over_segments_that_are_removed() {
+    let data = TempDir::new().unwrap();
+    let mut journal = open(&data.path().join("journal"));
+    journal.segment_size = 1;
+    let records: Records = (0..4).flat_map(|n| write(&mut journal, [message(n, "x")])).collect();
+    let handles = [journal.handle().clone(), JournalHandle::of_folder(data.path()).unwrap()];
+    let mut readers = handles.clone().map(|handle| handle.read_from(RecordId(0)));
+    readers.iter_mut().for_each(|reader| assert!(reader.next().is_some()));
+    (0..3).for_each(|_| journal.handle().remove_oldest().unwrap());
+    for (handle, mut reader) in handles.into_iter().zip(readers) {
+        assert_eq!(reader.next_whole().unwrap().as_ref(), records.last());
+        assert_eq!(handle.get(records[1].0).unwrap(), None);
+        assert_eq!(handle.read_since(at(0)).unwrap().count(), 1);
+        assert!(handle.take_damage().is_empty());
+    }
+    journal.handle().sync().unwrap();
+}
+
+#[test]
+fn a_segment_that_cannot_be_read_costs_only_itself() {
+    for unreadable in 0..2 {
+        let Sample { folder, records, .. } = Sample::new();
+        let path =
+            segment::path(folder.path(), segment::starts(folder.path()).unwrap()[unreadable]);
+        fs::remove_file(&path).unwrap();
+        fs::create_dir(&path).unwrap();
+        let mut journal = open(folder.path());
+        let later = write(&mut journal, [message(9, "later")]);
+        let left = [&records[5..], &records[..5]][unreadable];
+        assert_eq!(read(&journal).0, [left, &later].concat());
+        assert_eq!(journal.handle().take_damage()[0].0, path);
+    }
 }
 
 #[test]

@@ -2,11 +2,13 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::atomic::Ordering;
 
 use super::frame::{self, HEAD, MAX_BODY};
+use super::handle::lock;
 use super::segment::{self, Segment};
-use super::{JournalError, JournalHandle, reader};
-use crate::model::{Record, RecordId};
+use super::{JournalError, JournalHandle, backlog, reader};
+use crate::model::{Record, RecordId, Time};
 use crate::store::file::{self, FileError, cannot};
 
 /// A segment takes no more writes once it is this long. A start reads the whole of the last one.
@@ -22,7 +24,10 @@ pub struct Journal {
     /// Where the last segment starts.
     start: u64,
     /// That segment, once it is known to end where the journal does.
-    pub(super) file: Option<File>,
+    file: Option<File>,
+    /// The times of that segment's first record, and of the last that was appended.
+    first_time: Option<Time>,
+    last_time: Option<Time>,
     buffer: Vec<u8>,
 }
 
@@ -32,17 +37,34 @@ impl Journal {
     /// New records get ids from `floor` on, even if the files end before it. Otherwise, after files
     /// were lost, new records would pass for ones whose outputs the history already has.
     pub fn open(folder: &Path, floor: RecordId) -> Result<Self, JournalError> {
-        file::create_folder(folder)?;
         let starts = segment::starts(folder)?;
-        let (start, end) = match starts.last() {
-            Some(&last) => resume(Segment::open(folder, last, reader::READ_AHEAD)?, floor.0)?,
+        let mut unreadable = None;
+        let (start, end) = match starts.last().map(|&last| (last, resume(folder, last, floor.0))) {
+            Some((last, Err(JournalError::File(error)))) if error.is_damage() => {
+                unreadable = Some((last, error));
+                let start = floor.0.max(last + file::size(&segment::path(folder, last)).max(1));
+                (start, start)
+            }
+            Some((_, resumed)) => resumed?,
             None => (floor.0, floor.0),
         };
         let handle = JournalHandle::new(folder, starts, end);
-        let mut journal =
-            Self { handle, segment_size: SEGMENT_SIZE, start, file: None, buffer: Vec::new() };
-        journal.file = Some(journal.open_segment()?);
-        Ok(journal)
+        handle.add_segment(start);
+        unreadable
+            .into_iter()
+            .for_each(|(last, error)| handle.note_damage(last, error.to_string()));
+        // On a disk that fails, the first flush tries again.
+        let file = segment::open_at(folder, start, end).ok();
+        let first = handle.read_from(RecordId(start)).next_whole()?;
+        Ok(Self {
+            handle,
+            segment_size: SEGMENT_SIZE,
+            start,
+            file,
+            first_time: first.map(|(_, record)| record.time()),
+            last_time: None,
+            buffer: Vec::new(),
+        })
     }
 
     /// What other threads read and sync the journal with.
@@ -59,8 +81,8 @@ impl Journal {
     pub fn append(&mut self, record: &Record) -> Result<RecordId, JournalError> {
         if self.buffer.is_empty() {
             let end = self.handle.end().0;
-            if end - self.start >= self.segment_size {
-                (self.start, self.file) = (end, None);
+            if self.is_segment_complete(record.time()) {
+                (self.start, self.file, self.first_time) = (end, None, None);
             }
             if end == self.start {
                 self.frame(|buffer| {
@@ -69,6 +91,8 @@ impl Journal {
                 })?;
             }
         }
+        self.last_time = Some(record.time());
+        self.first_time = self.first_time.or(self.last_time);
         self.frame(|buffer| postcard::to_io(record, buffer).map(drop))
     }
 
@@ -79,39 +103,45 @@ impl Journal {
 
     /// Writes the records that were appended. They then survive `kill -9`, and readers see them.
     ///
-    /// If it fails, none of them is in the journal, and later records get their ids.
+    /// What the disk does not take waits in memory, where readers see it too, and so does all that
+    /// follows. [`JournalHandle::sync`] writes it, or says why it cannot.
     pub fn flush(&mut self) -> Result<(), JournalError> {
         if self.buffer.is_empty() {
             return Ok(());
         }
-        let written = self.write();
+        let position = self.handle.end().0;
+        let end = position + self.buffer.len() as u64;
+        if self.handle.written().0 == position && self.write(position).is_ok() {
+            self.handle.0.written.store(end, Ordering::Release);
+        } else {
+            lock(&self.handle.0.backlog).push(self.start, position, &self.buffer);
+        }
+        self.handle.0.end.store(end, Ordering::Release);
+        *lock(&self.handle.0.latest) = self.last_time;
         self.buffer.clear();
         self.buffer.shrink_to(BUFFER_SIZE);
-        if written.is_err() {
-            // This cuts off what a short write left. If it fails too, the next flush tries first.
-            self.file = self.open_segment().ok();
-        }
-        Ok(written?)
+        Ok(())
     }
 
-    fn write(&mut self) -> Result<(), FileError> {
-        let file = self.file.take().map_or_else(|| self.open_segment(), Ok)?;
-        let end = self.handle.end().0;
-        let path = segment::path(self.handle.folder(), self.start);
-        file::write_at(&file, &path, &self.buffer, end - self.start)
+    fn write(&mut self, position: u64) -> Result<(), FileError> {
+        let (folder, start) = (self.handle.folder(), self.start);
+        let file =
+            self.file.take().map_or_else(|| segment::open_at(folder, start, position), Ok)?;
+        let path = segment::path(folder, start);
+        file::write_at(&file, &path, &self.buffer, position - start)
             .map_err(cannot("write", &path))?;
-        self.handle.extend_to(end + self.buffer.len() as u64);
+        self.handle.add_segment(start);
         self.file = Some(file);
         Ok(())
     }
 
-    /// Opens the last segment, and makes it end where the journal does.
-    fn open_segment(&self) -> Result<File, FileError> {
-        let path = segment::path(self.handle.folder(), self.start);
-        let file = file::open_or_create(&path)?;
-        file.set_len(self.handle.end().0 - self.start).map_err(cannot("cut", &path))?;
-        self.handle.add_segment(self.start);
-        Ok(file)
+    fn is_segment_complete(&self, now: Time) -> bool {
+        let (end, limits) = (self.handle.end(), *lock(&self.handle.0.limits));
+        let len = end.0 - self.start;
+        let is_in_memory = self.handle.written() < end;
+        len >= self.segment_size.min(limits.size)
+            || (is_in_memory && len >= backlog::SEGMENT_SIZE)
+            || (len > 0 && self.first_time.is_some_and(|first| now - first >= limits.span))
     }
 
     fn frame(
@@ -133,7 +163,8 @@ impl Journal {
 }
 
 /// The start of the segment in which the journal goes on, and the position at which it does.
-fn resume(mut last: Segment, floor: u64) -> Result<(u64, u64), JournalError> {
+fn resume(folder: &Path, last: u64, floor: u64) -> Result<(u64, u64), JournalError> {
+    let mut last = Segment::open(folder, last, reader::READ_AHEAD)?;
     let file_end = last.file_end()?;
     last.check_version(file_end)?;
     let whole_end = last.whole_end(file_end)?;

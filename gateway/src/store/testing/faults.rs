@@ -1,13 +1,8 @@
 //! A disk that fails on demand, under one folder only, so that tests can run side by side.
 
-use std::fs::File;
 use std::io::{self, ErrorKind};
-use std::ops::Bound;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-
-use redb::backends::FileBackend;
-use redb::{BackendError, Builder, Database, DatabaseError, StorageBackend};
 
 /// What the store asks of the disk.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,61 +105,4 @@ pub(in crate::store) fn sync(path: &Path) -> io::Result<()> {
 /// Comes before a file is made, cut, moved or removed.
 pub(in crate::store) fn change(path: &Path) -> io::Result<()> {
     outcome(failure(None, path))
-}
-
-/// Opens a database whose writes can fail.
-pub(in crate::store) fn open_database(
-    builder: &Builder,
-    path: &Path,
-) -> Result<Database, DatabaseError> {
-    let file = FileBackend::new(File::options().read(true).write(true).open(path)?);
-    builder.create_with_backend(Backend { file, path: path.to_owned() })
-}
-
-#[derive(Debug)]
-struct Backend {
-    file: FileBackend,
-    path: PathBuf,
-}
-
-macro_rules! pass_on {
-    ($($name:ident -> $result:ty),*) => {$(
-        fn $name(&self, start: Bound<u64>, end: Bound<u64>) -> Result<$result, BackendError> {
-            self.file.$name(start, end)
-        }
-    )*};
-}
-
-impl StorageBackend for Backend {
-    fn len(&self) -> Result<u64, BackendError> {
-        self.file.len()
-    }
-
-    fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        self.file.read(offset, out)
-    }
-
-    fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        change(&self.path)?;
-        self.file.set_len(len)
-    }
-
-    /// No test cuts the power, so a sync that is to succeed need not wait for the real disk.
-    fn sync_data(&self) -> Result<(), BackendError> {
-        Ok(sync(&self.path)?)
-    }
-
-    fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        write(&self.path, data, |part| self.file.write(offset, part).map_err(io::Error::other))?;
-        self.file.write(offset, data)
-    }
-
-    fn close(&self) -> Result<(), BackendError> {
-        self.file.close()
-    }
-
-    pass_on!(
-        try_lock_range -> bool, try_lock_shared_range -> bool, query_lock_range -> bool,
-        lock_range -> (), lock_shared_range -> (), unlock_range -> ()
-    );
 }

@@ -4,6 +4,7 @@ mod alerts;
 mod changes;
 mod contexts;
 mod evidence;
+mod failures;
 mod outbox;
 mod texts;
 

@@ -46,7 +46,7 @@ fn what_is_not_acknowledged_is_there_in_order_after_a_restart() {
 #[test]
 fn a_full_outbox_drops_the_oldest_that_are_not_alerts_and_counts_them() {
     let mut site = Site::new();
-    site.store.history.outbox_capacity = 3_500;
+    site.store.history.outbox_room = 3_500;
     let ids = ["alert1", "a", "b", "alert2", "c"].map(|topic| enqueue(&mut site, topic));
     site.commit();
     assert_eq!((&*topics(&site), dropped(&site)), ("alert1 alert2 c", vec![2]));
@@ -59,12 +59,18 @@ fn a_full_outbox_drops_the_oldest_that_are_not_alerts_and_counts_them() {
     let site = site.restart(|_| ());
     assert_eq!(topics(&site), "alert1 alert2 alert3 alert4");
     assert_eq!(dropped(&site), [3]);
+
+    let mut site = site;
+    site.store.history.outbox_room = 1_700;
+    enqueue(&mut site, "alert5");
+    site.commit();
+    assert_eq!((&*topics(&site), site.store.history.dropped_alerts()), ("alert3 alert4 alert5", 2));
 }
 
 #[test]
 fn a_full_webhook_drops_alerts_last_and_takes_no_room_from_the_broker() {
     let (mut site, pager) = (Site::new(), Destination::Webhook("pager".into()));
-    site.store.history.outbox_capacity = 3_500;
+    site.store.history.outbox_room = 7_000;
     enqueue(&mut site, "a");
     for topic in ["alert1", "alert2", "alert3", "alert4", "b"] {
         site.store.history.enqueue(&pager, message(topic));

@@ -1,8 +1,12 @@
-//! The thread that waits for the disk, so that no other has to: it commits outputs to the history
-//! and syncs the journal.
+//! The thread that waits for the disk, so that no other has to: it commits outputs to the history,
+//! syncs the journal, and keeps the folder within its limits. No failure of the disk ends it.
+
+mod herald;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread::{self, JoinHandle};
@@ -11,23 +15,31 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 use tracing::warn;
 
+use self::herald::Herald;
 use super::outbox::{Outboxes, Post};
 use super::routes::{Books, Fate};
 use crate::config::{Storage, SyncPolicy};
 use crate::model::{Alert, AlertChange, Output, RecordId, Text};
-use crate::store::{Destination, History, JournalHandle, OutboxId};
+use crate::store::{
+    Destination, Folder, FolderError, History, JournalError, JournalHandle, OutboxId, Purpose,
+    Retention, StoreError,
+};
 
 /// Each commit costs syncs and several pages, and what is not committed is made again after a crash.
 const COMMIT_EVERY: Duration = Duration::from_secs(1);
 /// So many changes are committed at once, however soon, which bounds the memory that they take.
 const COMMIT_SIZE: usize = 10_000;
+/// And no more than one for so many bytes of `max_size`, so that a commit fits in the history's file.
+const ROOM_A_CHANGE: u64 = 100_000;
+/// The bytes of outputs that wait in memory while the history cannot be written.
+const MOST_PENDING: usize = 16 << 20;
 /// How many orders may wait. Beyond that the pipeline waits, and its input stays in the journal.
 const QUEUE: usize = 64;
 
 pub enum Order {
     /// All that the records before `position` led to, and that was not in an earlier order.
     Keep { outputs: Vec<Output>, messages: Post, position: RecordId },
-    /// Commit now, and say when it is done. If that fails, the sender is dropped.
+    /// Commit now, and say when all outputs so far are committed. If that fails, the sender is dropped.
     Commit(oneshot::Sender<()>),
     /// An alert that has cleared is now this.
     Amend(Box<Alert>),
@@ -66,6 +78,12 @@ pub struct Keeper {
     books: Books,
     position: RecordId,
     progress: BTreeMap<Destination, Progress>,
+    storage: Storage,
+    folder: PathBuf,
+    retention: Retention,
+    herald: Herald,
+    /// A write has found the disk full, and no room has been made since.
+    is_full: bool,
 }
 
 /// How far the history is with one outbox.
@@ -81,19 +99,31 @@ struct Progress {
 
 impl Keeper {
     pub(super) fn new(
-        history: History,
+        mut history: History,
         journal: JournalHandle,
         outboxes: Arc<Outboxes>,
         books: Books,
-        _storage: Storage,
-        _folder: &Path,
+        storage: Storage,
+        folder: &Path,
     ) -> Self {
         let progress = history.outboxes().map(|(destination, end, dropped)| {
             let acknowledged = outboxes.of(&destination).acknowledged();
             (destination, Progress { acknowledged, end, dropped })
         });
         let (position, progress) = (history.position(), progress.collect());
-        Self { history, journal, outboxes, books, position, progress }
+        Self {
+            retention: Retention::new(storage, folder, &journal, &mut history),
+            herald: Herald::new(books.runner.clone(), storage, history.dropped_alerts()),
+            folder: folder.to_owned(),
+            is_full: false,
+            history,
+            journal,
+            outboxes,
+            books,
+            position,
+            progress,
+            storage,
+        }
     }
 
     /// It commits a last time and ends when every sender is gone.
@@ -106,32 +136,54 @@ impl Keeper {
         folder: &Path,
     ) -> std::io::Result<(SyncSender<Order>, JoinHandle<anyhow::Result<()>>)> {
         let keeper = Self::new(history, journal, outboxes, books, storage, folder);
-        let sync_every = match storage.sync {
+        let (sender, orders) = mpsc::sync_channel(QUEUE);
+        let thread = thread::Builder::new().name("history".to_owned());
+        Ok((sender, thread.spawn(move || keeper.run(&orders))?))
+    }
+
+    fn run(mut self, orders: &Receiver<Order>) -> anyhow::Result<()> {
+        let sync_every = match self.storage.sync {
             SyncPolicy::Always => COMMIT_EVERY,
             SyncPolicy::Every(period) => period,
         };
-        let (sender, orders) = mpsc::sync_channel(QUEUE);
-        let thread = thread::Builder::new().name("history".to_owned());
-        Ok((sender, thread.spawn(move || keeper.run(&orders, sync_every))?))
-    }
-
-    fn run(mut self, orders: &Receiver<Order>, sync_every: Duration) -> anyhow::Result<()> {
+        let commit_size = COMMIT_SIZE.min((self.storage.max_size / ROOM_A_CHANGE) as usize);
         let (mut committed, mut synced) = (Instant::now(), Instant::now());
+        // How much was pending after the last commit, and where the journal ended at the last pruning.
+        let (mut left, mut pruned) = (0, self.journal.end());
+        let mut must_prune = self.prune();
         loop {
             let until_commit = COMMIT_EVERY.saturating_sub(committed.elapsed());
             let until_sync = sync_every.saturating_sub(synced.elapsed());
-            match orders.recv_timeout(until_commit.min(until_sync)) {
+            let wait = if must_prune { Duration::ZERO } else { until_commit.min(until_sync) };
+            match orders.recv_timeout(wait) {
                 Ok(order) => self.obey(order)?,
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
-            if committed.elapsed() >= COMMIT_EVERY || self.history.pending() >= COMMIT_SIZE {
-                self.commit()?;
-                committed = Instant::now();
+            // The orders that came during a step of pruning do not wait for one each.
+            for order in orders.try_iter().take(if must_prune { QUEUE } else { 0 }) {
+                self.obey(order)?;
+                if self.history.pending() >= left + commit_size {
+                    break;
+                }
+            }
+            let is_much = self.history.pending() >= left + commit_size;
+            if committed.elapsed() >= COMMIT_EVERY || (is_much && !self.herald.is_failing()) {
+                // A failure has been told, and the next commit tries again.
+                let _ = self.commit();
+                (committed, left, must_prune) = (Instant::now(), self.history.pending(), true);
+            } else if is_much {
+                self.herald.lose(0, self.history.shed(MOST_PENDING));
+                left = self.history.pending();
             }
             if synced.elapsed() >= sync_every {
-                self.journal.sync()?;
+                if let Err(error) = self.journal.sync() {
+                    self.fail(&JournalError::from(error).into());
+                }
                 synced = Instant::now();
+            }
+            if must_prune || self.journal.end().0 - pruned.0 >= self.retention.stride() {
+                (pruned, must_prune) = (self.journal.end(), self.prune());
             }
         }
         self.commit()?;
@@ -156,21 +208,61 @@ impl Keeper {
             }
             Order::Timezone(name) => self.history.set_timezone(&name),
             Order::Commit(done) => {
-                self.commit()?;
-                // Whoever asked may have given up.
-                let _ = done.send(());
+                if self.commit().is_ok() {
+                    // Whoever asked may have given up.
+                    let _ = done.send(());
+                }
             }
         }
         Ok(())
     }
 
     /// Takes one bounded step towards the limits of `[storage]`, and says whether more is to do.
-    #[allow(dead_code)]
     pub(super) fn prune(&mut self) -> bool {
-        false
+        if std::mem::take(&mut self.is_full) && self.retention.make_way() {
+            self.herald.made_way();
+        }
+        match self.retention.step(&mut self.history) {
+            Ok(findings) => self.herald.found(findings),
+            Err(error) => {
+                self.herald.cannot_prune(&error);
+                false
+            }
+        }
     }
 
+    /// Commits all outputs so far. If that fails they wait for the next try, as far as they fit.
     pub(super) fn commit(&mut self) -> anyhow::Result<()> {
+        self.note_acknowledged();
+        let outcome = self.store();
+        self.history.take_troubles().into_iter().for_each(|it| self.books.runner.tell(it));
+        let unsent = self.progress.keys().map(|it| self.outboxes.of(it).take_lost()).sum();
+        self.herald.lose(self.journal.take_lost(), unsent);
+        if let Err(error) = outcome {
+            self.fail(&error);
+            return Err(error.into());
+        }
+        self.note_stored();
+        self.herald.stored(self.history.dropped_alerts());
+        Ok(())
+    }
+
+    fn store(&mut self) -> Result<(), StoreError> {
+        if self.herald.is_failing() || self.journal.written() < self.journal.end() {
+            self.journal.sync().map_err(JournalError::from)?;
+            Folder::label(&self.folder, Purpose::Gateway).map_err(FolderError::from)?;
+        }
+        Ok(self.history.commit(self.position, &self.journal)?)
+    }
+
+    fn fail(&mut self, error: &StoreError) {
+        self.progress.keys().for_each(|destination| self.outboxes.of(destination).stall());
+        self.herald.lose(0, self.history.shed(MOST_PENDING));
+        self.herald.failed(error);
+        self.is_full = error.is_full();
+    }
+
+    fn note_acknowledged(&mut self) {
         for (destination, progress) in &mut self.progress {
             // It may have messages whose order has not been read yet.
             let acknowledged = self.outboxes.of(destination).acknowledged().min(progress.end);
@@ -179,18 +271,17 @@ impl Keeper {
             }
             progress.acknowledged = acknowledged;
         }
-        if self.history.pending() == 0 {
-            return Ok(());
-        }
-        self.history.commit(self.position, &self.journal)?;
+    }
+
+    fn note_stored(&mut self) {
         for (destination, end, dropped) in self.history.outboxes() {
             self.outboxes.of(&destination).stored(end);
             let told = &mut self.progress.entry(destination.clone()).or_default().dropped;
             match destination {
                 // At each doubling, so that a long outage does not fill the log.
-                Destination::Broker if dropped > *told * 2 => warn!(
-                    "the outbox is full: {dropped} messages that are no alerts were never published"
-                ),
+                Destination::Broker if dropped > *told * 2 => {
+                    warn!("the outbox is full: {dropped} messages were never published")
+                }
                 Destination::Webhook(route) if dropped > *told => {
                     self.books.count(&route, Fate::Dropped, dropped - *told);
                     let cause = "its outbox is full, and the oldest messages are dropped";
@@ -200,6 +291,5 @@ impl Keeper {
             }
             *told = dropped;
         }
-        Ok(())
     }
 }

@@ -3,6 +3,8 @@
 //!
 //! Each is a file that is written whole or not at all, so commands read them while a gateway runs.
 
+mod salvage;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::ErrorKind;
@@ -12,6 +14,8 @@ use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::salvage::Salvage;
+use super::codec::CodecError;
 use super::file::{self, cannot};
 use super::{FolderError, codec};
 use crate::model::{Address, Content, Digest, Revision, Time};
@@ -114,13 +118,15 @@ impl Ledger {
     /// Stores requests that came together, numbered from `first` on.
     pub fn add_requests(&self, first: u64, requests: &[Request]) -> Result<(), FolderError> {
         // A file is named for its end, so that its name says when it is done with.
-        self.write(&name(REQUESTS, first + requests.len() as u64), &requests)
+        let name = name(REQUESTS, first + requests.len() as u64);
+        // Those that fail are refused, so no start must find them.
+        self.write(&name, &requests).inspect_err(|_| drop(self.remove(&name)))
     }
 
     /// The requests from this number on, in order.
     pub fn requests(&self, from: u64) -> Result<Vec<Request>, FolderError> {
         let mut pending = Vec::new();
-        for end in self.request_files()?.into_iter().filter(|end| *end > from) {
+        for end in self.numbers(REQUESTS).into_iter().filter(|end| *end > from) {
             let stored: Vec<Request> = self.read(&name(REQUESTS, end))?.unwrap_or_default();
             let done = (from + stored.len() as u64).saturating_sub(end);
             pending.extend(stored.into_iter().skip(done as usize));
@@ -133,24 +139,29 @@ impl Ledger {
         self.remove(&name(REQUESTS, next))
     }
 
-    fn request_files(&self) -> Result<BTreeSet<u64>, FolderError> {
-        self.create()?;
-        let files = fs::read_dir(&self.0).map_err(cannot("list", &self.0))?.flatten();
-        let end =
-            |file: fs::DirEntry| file.file_name().to_str()?.strip_prefix(REQUESTS)?.parse().ok();
-        Ok(files.filter_map(end).collect())
+    /// Those in the names of the files of a kind.
+    fn numbers(&self, kind: &str) -> BTreeSet<u64> {
+        let number =
+            |file: fs::DirEntry| file.file_name().to_str()?.strip_prefix(kind)?.parse().ok();
+        file::entries(&self.0).filter_map(number).collect()
     }
 
     fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, FolderError> {
         let path = self.0.join(name);
         match fs::read(&path) {
-            Ok(bytes) => codec::decode(&bytes).map(Some).map_err(|cause| self.damaged(name, cause)),
+            Ok(bytes) => codec::decode(&bytes).map(Some).map_err(|cause| match cause {
+                CodecError::Version(1..) if is_cbor(&bytes[1..]) => FolderError::NewerFile(path),
+                cause => self.damaged(name, cause),
+            }),
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
             {
                 Ok(None)
             }
-            Err(error) => Err(cannot("read", &path)(error).into()),
+            Err(error) => Err(match cannot("read", &path)(error) {
+                error if error.is_damage() => self.damaged(name, error),
+                error => error.into(),
+            }),
         }
     }
 
@@ -169,13 +180,7 @@ impl Ledger {
     }
 
     fn remove(&self, name: &str) -> Result<(), FolderError> {
-        let path = self.0.join(name);
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() != ErrorKind::NotFound => {
-                Err(cannot("remove", &path)(error).into())
-            }
-            _ => Ok(()),
-        }
+        Ok(file::remove(&self.0.join(name))?)
     }
 
     fn damaged(&self, name: &str, cause: impl ToString) -> FolderError {
@@ -185,4 +190,9 @@ impl Ledger {
 
 fn name(kind: &str, number: u64) -> String {
     format!("{kind}{number:08}")
+}
+
+/// Whether bytes are one whole value, as those of a newer release would be and noise is not.
+fn is_cbor(mut bytes: &[u8]) -> bool {
+    ciborium::from_reader::<ciborium::Value, _>(&mut bytes).is_ok() && bytes.is_empty()
 }
