@@ -1,15 +1,16 @@
 //! From a revision to a program. A plugin is compiled and loaded once, however many revisions use it.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::config::{self, Checked, Config, ConfigError};
-use crate::model::{Content, Digest, Document, Files, Revision, Text};
+use crate::model::{Content, Digest, Document, Files, RecordId, Revision, Text};
 use crate::pipeline::{Components, Program};
 use crate::sandbox::{Plugin, Sandbox};
 use crate::store::Folder;
+use crate::store::checkpoint::trail;
 
 /// The bytes of TOML in one revision, which must fit in a record of the journal.
 const MAX_TEXT: usize = 40 << 20;
@@ -19,9 +20,10 @@ pub type Fresh = BTreeMap<Digest, Cow<'static, [u8]>>;
 
 /// Makes programs of the revisions of one data folder, which it only reads.
 pub struct Builder {
-    sandbox: Sandbox,
+    sandbox: Arc<Sandbox>,
     pub(super) folder: PathBuf,
     loaded: Mutex<BTreeMap<Digest, Plugin>>,
+    skipped: Mutex<BTreeSet<RecordId>>,
 }
 
 /// A revision that is known to run.
@@ -37,7 +39,29 @@ pub struct Built {
 impl Builder {
     /// A builder that takes components from this data folder.
     pub fn new(folder: &Path) -> anyhow::Result<Self> {
-        Ok(Self { sandbox: Sandbox::new()?, folder: folder.to_owned(), loaded: Mutex::default() })
+        Ok(Self::with(Sandbox::new()?, folder))
+    }
+
+    pub(super) fn with(sandbox: Sandbox, folder: &Path) -> Self {
+        let skipped = trail::skipped(folder).into();
+        Self {
+            sandbox: sandbox.into(),
+            folder: folder.to_owned(),
+            loaded: Mutex::default(),
+            skipped,
+        }
+    }
+
+    /// One for another folder, with the plugins that this one has loaded.
+    #[cfg(test)]
+    pub(super) fn for_folder(&self, folder: &Path) -> Self {
+        let (sandbox, loaded) = (self.sandbox.clone(), self.loaded().clone().into());
+        Self { sandbox, folder: folder.to_owned(), loaded, skipped: Mutex::default() }
+    }
+
+    /// The records of the folder that its programs do not run.
+    pub(super) fn skipped(&self) -> MutexGuard<'_, BTreeSet<RecordId>> {
+        self.skipped.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Where its plugins run.
@@ -78,7 +102,7 @@ impl Builder {
             let plugin = plugin.map_err(|cause| config.unusable(&name, cause))?;
             plugins.insert(name, (digest, plugin));
         }
-        Program::start(config, &plugins)
+        Ok(Program::start(config, &plugins)?.skipping(self.skipped().clone()))
     }
 
     /// Lets go of the plugins that the revision in force does not use.

@@ -1,6 +1,6 @@
 //! The pipeline under the configuration that the journal last put in force.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use tracing::error;
@@ -9,10 +9,12 @@ use super::builder::{Builder, Built};
 use super::routes::Routing;
 use super::understudy::Understudy;
 use crate::config::Config;
-use crate::model::{Output, Record, RecordId, Revision, Text, Time, WarmUp};
+use crate::engine::Watch;
+use crate::model::{Event, Output, Record, RecordId, Revision, Text, Time, WarmUp};
 use crate::mqtt::Interest;
-use crate::pipeline::{Pipeline, Predecessor};
+use crate::pipeline::{Lookout, Pipeline, Predecessor};
 use crate::store::JournalHandle;
+use crate::store::checkpoint::{Checkpoint, Head};
 
 /// A change that was made ready elsewhere, so that its record holds up nothing.
 pub struct Prepared {
@@ -43,15 +45,21 @@ pub struct Running {
     pub config: Config,
     pub pipeline: Pipeline,
     pub as_predecessor: Predecessor,
+    /// The text of each rule, by its name.
+    pub texts: Arc<BTreeMap<Text, Text>>,
 }
 
 pub struct Machine {
-    builder: Arc<Builder>,
+    pub builder: Arc<Builder>,
     hatch: Hatch,
     journal: JournalHandle,
     pub running: Option<Running>,
     /// The routes that come into force with each [`Output::Rules`] that is yet to be drained.
     pub routings: VecDeque<Routing>,
+    /// A configuration has come into force, and no checkpoint has been asked for since.
+    pub has_changed: bool,
+    /// Who looks on, once there is a pipeline.
+    pub watch: Option<Watch>,
     /// The topics that configurations so far have asked for.
     interest: Option<Interest>,
 }
@@ -65,7 +73,16 @@ impl Drop for Machine {
 
 impl Machine {
     pub fn new(builder: Arc<Builder>, hatch: Hatch, journal: JournalHandle) -> Self {
-        Self { builder, hatch, journal, running: None, routings: VecDeque::new(), interest: None }
+        Self {
+            builder,
+            hatch,
+            journal,
+            running: None,
+            routings: VecDeque::new(),
+            has_changed: false,
+            watch: None,
+            interest: None,
+        }
     }
 
     pub fn pipeline(&self) -> Option<&Pipeline> {
@@ -82,6 +99,7 @@ impl Machine {
 
     pub fn push(&mut self, id: RecordId, record: Record) {
         match (record, &mut self.running) {
+            (Record::Configure { .. }, _) if self.builder.skipped().contains(&id) => {}
             (Record::Configure { at, revision, warm_up }, _) => {
                 // Refusing to start would leave the site without any alarm at all.
                 if let Err(cause) = self.configure(id, at, *revision, warm_up.as_deref()) {
@@ -98,6 +116,64 @@ impl Machine {
 
     pub fn drain(&mut self) -> Vec<Output> {
         self.running.as_mut().map(|running| running.pipeline.drain()).unwrap_or_default()
+    }
+
+    /// Has the pipeline say which record it works on, or no longer.
+    pub fn look_out(&mut self, lookout: Option<Lookout>) {
+        if let Some(running) = &mut self.running {
+            running.pipeline.look_out(lookout);
+        }
+    }
+
+    /// The state after a drain, when the records before `position` have been pushed.
+    pub fn save(&mut self, position: RecordId) -> Option<Checkpoint> {
+        let Running { revision, pipeline, .. } = self.running.as_mut()?;
+        let subscribed = self.interest.iter().flat_map(Interest::filters_so_far).collect();
+        let head = Head { position, revision: revision.clone(), subscribed };
+        Some(Checkpoint { head, pipeline: pipeline.save() })
+    }
+
+    /// Goes on from a checkpoint, under the configuration and plugins of its time.
+    pub fn restore(&mut self, Checkpoint { head, pipeline }: Checkpoint) -> anyhow::Result<()> {
+        let Built { revision, config, program } = self.builder.rebuild(head.revision)?;
+        let (as_predecessor, texts) = (program.as_predecessor(), program.texts.clone());
+        let (mut pipeline, afresh) = Pipeline::restore(program, pipeline);
+        if !afresh.is_empty() {
+            let rewarmed = self.rewarm(&mut pipeline, afresh, &revision, head.position);
+            rewarmed.unwrap_or_else(|cause| error!("no warm-up: {cause:#}"));
+        }
+        self.interest = Some(Interest::of(&config).after_filters(head.subscribed));
+        self.put_in_force(Running { revision, config, pipeline, as_predecessor, texts });
+        Ok(())
+    }
+
+    /// Warms up rules whose plugins could not read their own state, on the records before `end`.
+    fn rewarm(
+        &self,
+        pipeline: &mut Pipeline,
+        rules: Vec<Text>,
+        revision: &Revision,
+        end: RecordId,
+    ) -> anyhow::Result<()> {
+        let built = self.builder.rebuild(revision.clone())?;
+        let past = self.journal.first_time()?.unwrap_or(Time::MAX)..pipeline.watermark();
+        let context = |name: &Text| {
+            let is_named = |event: &&Arc<Event>| event.kind.strip_prefix("context.") == Some(name);
+            pipeline.contexts().filter(is_named).cloned().collect()
+        };
+        let Some(warm_up) = built.program.warm_up_of(rules, past, context) else { return Ok(()) };
+        let mut understudy = Understudy::start(&self.builder, &built, &warm_up, &self.journal)?;
+        understudy.run_to(end)?;
+        pipeline.rewarm(understudy.warming);
+        Ok(())
+    }
+
+    fn put_in_force(&mut self, mut running: Running) {
+        if let Some(watch) = self.watch.take() {
+            running.pipeline.watch(watch);
+        }
+        self.routings.push_back(Routing::of(&running.config, &running.revision));
+        self.running = Some(running);
     }
 
     fn configure(
@@ -120,7 +196,7 @@ impl Machine {
         let warming =
             warming.and_then(|it| it.inspect_err(|cause| error!("no warm-up: {cause:#}")).ok());
         let Built { revision, config, program } = built;
-        let as_predecessor = program.as_predecessor();
+        let (as_predecessor, texts) = (program.as_predecessor(), program.texts.clone());
         self.builder.forget_others(&revision);
         self.interest = Some(self.with_history(Interest::of(&config)));
         let (pipeline, afresh) = match self.running.take() {
@@ -130,8 +206,8 @@ impl Machine {
             }
             None => (Pipeline::new(program, Some(at)), Vec::new()),
         };
-        self.routings.push_back(Routing::of(&config, &revision));
-        self.running = Some(Running { revision, config, pipeline, as_predecessor });
+        self.put_in_force(Running { revision, config, pipeline, as_predecessor, texts });
+        self.has_changed = true;
         done.map(|done| done.send(afresh));
         Ok(())
     }

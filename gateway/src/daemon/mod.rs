@@ -190,6 +190,9 @@ impl Gateway {
         let followed = runner.follow(&bell);
         finished.send_replace(true);
         let served = join(network);
+        if followed.is_ok() {
+            runner.save_last();
+        }
         let left = runner.snapshot().map_or(Ok(()), |snapshot| control::leave(&folder, snapshot));
         drop((runner, to_editor.send(Order::Stop)));
         let edited = match editor_outcome.recv_timeout(EDITOR_PATIENCE) {

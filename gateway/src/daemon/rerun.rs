@@ -23,7 +23,7 @@ pub struct Rerun {
     /// The revision that it starts under. The journal may still bring earlier ones.
     first_revision: u64,
     /// What the pipeline is given once there is one.
-    equipment: Option<(Watch, Vec<Recalled>)>,
+    contexts: Option<Vec<Recalled>>,
 }
 
 impl Rerun {
@@ -45,8 +45,9 @@ impl Rerun {
             reader: journal.read_since(at)?,
             next: None,
             first_revision: revision.as_ref().map_or(0, |revision| revision.number),
-            equipment: Some((watch, contexts)),
+            contexts: Some(contexts),
         };
+        rerun.machine.watch = Some(watch);
         if let Some(revision) = revision {
             let first = journal.first_time()?.unwrap_or(at);
             let record =
@@ -102,16 +103,15 @@ impl Rerun {
     fn configure(&mut self, id: RecordId, record: Record) {
         self.machine.push(id, record);
         if let Some(running) = &mut self.machine.running
-            && let Some((watch, contexts)) = self.equipment.take()
+            && let Some(contexts) = self.contexts.take()
         {
-            running.pipeline.watch(watch);
             running.pipeline.recall(&contexts);
         }
     }
 }
 
 /// The last revision that was accepted by a time, if the ledger still has it.
-fn in_force_at(ledger: &Ledger, time: Time) -> anyhow::Result<Option<Revision>> {
+pub(super) fn in_force_at(ledger: &Ledger, time: Time) -> anyhow::Result<Option<Revision>> {
     for number in (1..=ledger.desk()?.head).rev() {
         match ledger.entry(number)? {
             Some(entry) if entry.at > time => {}

@@ -145,6 +145,7 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         reader: handle.read_from(RecordId::default()),
         saver: Saver::new(folder.path(), config.storage, &handle, &keeper, &bell)?,
         load,
+        own: Default::default(),
         journal: handle,
         stored,
         keeper,

@@ -55,9 +55,18 @@ impl Interest {
 
     /// The same, for a gateway that had the other interest before.
     pub fn after(self, before: Self) -> Self {
-        let subscribed = before.subscriptions.into_iter().map(|subscription| subscription.filter);
-        let earlier = before.earlier.into_iter().flatten().chain(subscribed).collect();
+        self.after_filters(before.filters_so_far())
+    }
+
+    /// The same, for a gateway that may have subscribed to these before.
+    pub fn after_filters(self, earlier: BTreeSet<String>) -> Self {
         Self { earlier: Some(earlier), ..self }
+    }
+
+    /// The filters of this interest and of the earlier ones.
+    pub fn filters_so_far(&self) -> BTreeSet<String> {
+        let subscribed = self.subscriptions.iter().map(|subscription| &subscription.filter);
+        self.earlier.iter().flatten().chain(subscribed).cloned().collect()
     }
 
     /// The role of a topic, if its messages are wanted. Of the gateway's own outputs only its

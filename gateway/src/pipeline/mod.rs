@@ -4,6 +4,7 @@
 
 mod probe;
 mod program;
+mod quarantine;
 mod saving;
 mod sources;
 mod warming;
@@ -12,6 +13,8 @@ use std::sync::Arc;
 
 pub use probe::Recalled;
 pub use program::{Components, Program};
+pub use quarantine::Lookout;
+use quarantine::Quarantine;
 pub use saving::{Saved, Unreadable};
 pub use sources::SourceReport;
 use sources::Sources;
@@ -40,6 +43,7 @@ pub struct Pipeline {
     sources: Sources,
     outputs: Vec<Output>,
     released: Vec<Input>,
+    quarantine: Quarantine,
 }
 
 impl Pipeline {
@@ -59,6 +63,7 @@ impl Pipeline {
             sources: Sources::new(),
             outputs: vec![Output::Rules(program.texts)],
             released: Vec::new(),
+            quarantine: program.quarantine,
         }
     }
 
@@ -87,6 +92,9 @@ impl Pipeline {
     /// Takes a record. For [`Record::Configure`], whose plugins must be fetched and compiled,
     /// the driver calls [`Self::configure`] instead.
     pub fn push(&mut self, id: RecordId, record: &Record) {
+        if !self.quarantine.enter(id) {
+            return;
+        }
         match record {
             Record::Message(message) => self.push_message(id, message),
             Record::Oversized { message, len } => {
@@ -224,6 +232,9 @@ impl Pipeline {
 
     /// Takes all that is stable through the engine.
     fn catch_up(&mut self) {
+        if self.quarantine.is_in_force() {
+            return self.catch_up_warily();
+        }
         loop {
             let through = self.window.release(SLICE, &mut self.released);
             self.engine.advance(&mut self.released, through, &mut self.outputs);
@@ -235,6 +246,7 @@ impl Pipeline {
 
     /// The outputs of all records so far. When it is called makes no difference to them.
     pub fn drain(&mut self) -> Vec<Output> {
+        self.quarantine.leave();
         self.catch_up();
         std::mem::take(&mut self.outputs)
     }

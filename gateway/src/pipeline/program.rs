@@ -68,8 +68,9 @@ pub struct Program {
     pub(super) outline: Arc<Outline>,
     /// `[storage] warm_up`
     pub(super) warm_up: Duration,
+    pub(super) quarantine: super::Quarantine,
     /// Each rule as it is written.
-    pub(super) texts: Arc<BTreeMap<Text, Text>>,
+    pub texts: Arc<BTreeMap<Text, Text>>,
     /// The types of the events that its rules can make, apart from those of alerts.
     pub makes: BTreeSet<Text>,
     /// What is allowed, but probably not meant.
@@ -163,6 +164,7 @@ impl Program {
             makes: rules.iter().flat_map(Started::makes).cloned().collect(),
             outline: Arc::new(Outline::of(&rules)),
             warm_up: storage.warm_up,
+            quarantine: Default::default(),
             engine: Engine::new(
                 gateway.clone(),
                 site.clone(),

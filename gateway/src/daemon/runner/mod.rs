@@ -1,6 +1,12 @@
 //! Feeds the journal to the pipeline. Running it again after a restart and following it live are
 //! the same loop, so both give the same outputs.
 
+mod inquest;
+mod pace;
+mod recovery;
+#[cfg(test)]
+mod simulation;
+
 use std::sync::Arc;
 use std::sync::mpsc::SyncSender;
 use std::thread;
@@ -8,21 +14,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::anyhow;
 use tokio::sync::watch;
-use tracing::error;
 
-use super::announcer::Announcer;
-use super::bell::{Bell, Call};
-use super::clerk::Docket;
-use super::clock::system_time;
-use super::keeper::Order;
-use super::machine::{Machine, Running};
-use super::outbox::{Outboxes, Post};
-use super::own_alerts::OwnAlerts;
-use super::routes::Router;
-use super::saver::Saver;
-use super::snapshot::Snapshot;
-use super::status::Status;
-use crate::model::{Output, RecordId, Text, Time};
+use self::inquest::{Inquest, Marker};
+use self::pace::Pace;
+use crate::daemon::announcer::Announcer;
+use crate::daemon::bell::{Bell, Call};
+use crate::daemon::clerk::Docket;
+use crate::daemon::clock::system_time;
+use crate::daemon::keeper::Order;
+use crate::daemon::machine::{Machine, Running};
+use crate::daemon::outbox::{Outboxes, Post};
+use crate::daemon::own_alerts::OwnAlerts;
+use crate::daemon::routes::Router;
+use crate::daemon::saver::Saver;
+use crate::daemon::snapshot::Snapshot;
+use crate::daemon::status::Status;
+use crate::model::{Notice, Output, Record, RecordId, Severity, Text, Time};
 use crate::mqtt::Load;
 use crate::store::{Destination, JournalError, JournalHandle, JournalReader};
 
@@ -62,14 +69,18 @@ pub struct Runner {
     pub timezone: Text,
     pub deadline: watch::Sender<Option<Time>>,
     pub status: watch::Sender<Status>,
+    pub own: Own,
+}
+
+/// What a runner keeps for itself.
+#[derive(Default)]
+pub struct Own {
+    /// From the recovery on.
+    inquest: Option<Inquest>,
+    pace: Pace,
 }
 
 impl Runner {
-    /// Comes to the state in which the journal ends.
-    pub fn recover(&mut self) -> anyhow::Result<()> {
-        self.catch_up()
-    }
-
     /// Runs the journal to its end.
     pub fn catch_up(&mut self) -> anyhow::Result<()> {
         while self.step()? == Step::Full {}
@@ -132,15 +143,11 @@ impl Runner {
         let (is_old, full) = (start < self.stored, RecordId(start.0 + STEP));
         // A step ends where the history does, so that its outputs are all old or all new.
         let end = if is_old { full.min(self.stored) } else { full };
-        while self.reader.position() < end {
-            match self.reader.next() {
-                Some(Ok((id, record))) => self.machine.push(id, record),
-                Some(Err(damage @ JournalError::Damaged { .. })) => error!("{damage}"),
-                Some(Err(error)) => return Err(error.into()),
-                None => break,
-            }
-        }
-        let outputs = self.machine.drain();
+        let (end, marker) =
+            self.own.inquest.as_mut().map_or((end, None), |it| it.begin(start..end));
+        let began = Instant::now();
+        let outputs = self.run_to(end, marker)?;
+        self.own.inquest.iter_mut().for_each(Inquest::end);
         if is_old {
             self.machine.routings.drain(..).for_each(|routing| self.router.switch(routing));
         } else {
@@ -148,12 +155,76 @@ impl Runner {
             self.hand_over(outputs)?;
         }
         self.router.tell_carriers();
+        let reached = self.reader.position();
+        if std::mem::take(&mut self.machine.has_changed) {
+            // Then no start has to do its warm-up again.
+            self.saver.hurry();
+        }
+        if self.saver.is_due(reached) {
+            self.save();
+        }
+        if reached >= full {
+            self.own.pace.note(reached.0 - start.0, began.elapsed());
+        }
         self.report();
-        Ok(match self.reader.position() {
+        Ok(match reached {
             reached if reached >= end => Step::Full,
             reached if reached > start => Step::Short,
             _ => Step::Empty,
         })
+    }
+
+    /// The outputs of the records before `end`. With a marker, it says at each which it is at.
+    fn run_to(
+        &mut self,
+        end: RecordId,
+        marker: Option<Arc<Marker>>,
+    ) -> anyhow::Result<Vec<Output>> {
+        let mut outputs = Vec::new();
+        while self.reader.position() < end {
+            let (id, record) = match self.reader.next() {
+                Some(Ok(found)) => found,
+                Some(Err(damage @ JournalError::Damaged { .. })) => {
+                    self.complain("journal", Severity::Warning, damage.to_string());
+                    continue;
+                }
+                Some(Err(error)) => return Err(error.into()),
+                None => break,
+            };
+            let Some(marker) = marker.clone() else {
+                self.machine.push(id, record);
+                continue;
+            };
+            if let Record::Configure { .. } = record {
+                marker.at_slow(id);
+            } else {
+                self.machine.look_out(Some(Box::new(move |record| marker.at(record))));
+            }
+            self.machine.push(id, record);
+            outputs.append(&mut self.machine.drain());
+            self.machine.look_out(None);
+        }
+        let last = self.machine.drain();
+        Ok(if outputs.is_empty() { last } else { outputs.into_iter().chain(last).collect() })
+    }
+
+    fn save(&mut self) {
+        if let Some(checkpoint) = self.machine.save(self.reader.position()) {
+            self.saver.save(checkpoint);
+        }
+    }
+
+    /// Leaves a checkpoint from which the next start has nothing to run again.
+    pub fn save_last(&mut self) {
+        if self.saver.wait() < self.reader.position() {
+            self.save();
+            self.saver.wait();
+        }
+    }
+
+    fn complain(&mut self, about: &'static str, severity: Severity, message: String) {
+        let (rule, about) = (Notice::STORAGE, Text::new_static(about));
+        self.notices.push(Output::Notice(Notice::Trouble { rule, about, severity, message }));
     }
 
     fn with_own_alerts(&mut self, mut outputs: Vec<Output>) -> Vec<Output> {
@@ -218,6 +289,7 @@ impl Runner {
         let next = pipeline.next_deadline();
         self.deadline.send_if_modified(|deadline| std::mem::replace(deadline, next) != next);
         let unread = self.journal.end().0.saturating_sub(self.reader.position().0);
+        self.load.set_backlog(self.own.pace.time_for(unread));
         // These change too often to be news. They go out with the next status.
         self.status.send_if_modified(|status| {
             status.counts = pipeline.counts();
