@@ -1,1 +1,0 @@
-//! A gateway that is killed again and again under load.
