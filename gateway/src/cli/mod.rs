@@ -12,6 +12,7 @@ mod demo;
 mod discover;
 mod events;
 mod load;
+mod password;
 mod past;
 mod plugin;
 mod print;
@@ -32,8 +33,9 @@ use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 use tracing::Level;
 
-use crate::config::ConfigError;
+use crate::config::{ConfigError, render};
 use crate::model::Printable;
+use crate::mqtt::{OpenError, VisitError};
 use crate::sandbox;
 
 /// An edge gateway that puts sensor events back in time order and raises alerts from them.
@@ -78,6 +80,8 @@ enum Command {
     Backup(backup::Args),
     /// Make a data folder from a backup
     Restore(restore::Args),
+    /// Make the hash of a password, for a user of the embedded broker
+    Password(password::Args),
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -113,6 +117,7 @@ pub fn main() -> ExitCode {
         Command::Plugin(args) => plugin::run(args),
         Command::Backup(args) => backup::run(args),
         Command::Restore(args) => restore::run(args),
+        Command::Password(args) => password::run(args),
         Command::Compile => sandbox::serve_compile(),
     };
     result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
@@ -122,7 +127,7 @@ fn fail(error: &anyhow::Error) -> ExitCode {
     if let Some(wrong_call) = error.downcast_ref::<clap::Error>() {
         wrong_call.exit();
     }
-    if let Some(error) = error.downcast_ref::<ConfigError>() {
+    if let Some(error) = fault_of_configuration(error) {
         tell(error.as_error());
         return ExitCode::from(2);
     }
@@ -139,15 +144,24 @@ fn fail(error: &anyhow::Error) -> ExitCode {
     ExitCode::FAILURE
 }
 
+fn fault_of_configuration(error: &anyhow::Error) -> Option<&ConfigError> {
+    match (error.downcast_ref(), error.downcast_ref()) {
+        (Some(OpenError::Settings(fault)), _)
+        | (_, Some(VisitError::Open(OpenError::Settings(fault)))) => Some(fault),
+        _ => error.downcast_ref(),
+    }
+}
+
 /// An error that ends the command as any other wrong flag does.
 fn wrong_call(message: impl std::fmt::Display) -> anyhow::Error {
     clap::Error::raw(ErrorKind::ValueValidation, format!("{message}\n")).into()
 }
 
-/// Writes a line to standard error. Unlike `eprintln!`, it does not panic when that is closed.
+/// Writes a line to standard error, without the secrets of any file that it quotes. Unlike
+/// `eprintln!`, it does not panic when that is closed.
 fn tell(line: impl std::fmt::Display) {
     use io::Write;
-    let _ = io::stderr().write_all(format!("{line}\n").as_bytes());
+    let _ = io::stderr().write_all(render::hide_in_excerpts(&format!("{line}\n")).as_bytes());
 }
 
 /// `1 rule`, `2 rules`.

@@ -1,14 +1,15 @@
 //! `weir run`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::info;
 
-use super::broker::{self, Login};
+use super::broker::Overrides;
 use super::data::DataDir;
-use crate::config::{BrokerPlace, Connection, Listen};
+use crate::config::{self, Config, Connection};
 use crate::daemon::{Gateway, Settings};
+use crate::model::topic::TopicFilter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -17,33 +18,17 @@ pub struct Args {
     config: Option<PathBuf>,
     #[command(flatten)]
     data: DataDir,
-    /// Use this broker, such as mqtt://broker.lan:1883, and not the embedded one
-    #[arg(long, env = "WEIR_BROKER", hide_env_values = true, value_name = "URL")]
-    broker: Option<String>,
-    /// Where the embedded broker listens; port 0 is any free one [default: 127.0.0.1:1883]
-    #[arg(long, env = "WEIR_LISTEN", value_name = "ADDR", conflicts_with = "broker")]
-    listen: Option<Listen>,
-    /// The gateway's name in its topics, weir/NAME/… [default: main]
-    #[arg(long, env = "WEIR_NAME", value_parser = broker::gateway_name)]
-    name: Option<String>,
     #[command(flatten)]
-    login: Login,
-    /// The name of the gateway's session at an external broker [default: weir-NAME]
-    #[arg(long, env = "WEIR_CLIENT_ID", value_name = "ID")]
-    client_id: Option<String>,
+    overrides: Overrides,
 }
 
-pub fn run(args: Args) -> anyhow::Result<()> {
-    let url = args.broker.as_deref().map(broker::url).transpose()?;
+pub fn run(Args { config, data, overrides }: Args) -> anyhow::Result<()> {
+    let routed = config.as_deref().and_then(routed_topics).unwrap_or_default();
     let gateway = Gateway::open(Settings {
-        config: args.config,
-        name: args.name.map(Into::into),
-        connection: Connection {
-            place: url.map(BrokerPlace::External).or(args.listen.map(BrokerPlace::Embedded)),
-            client_id: args.client_id,
-            ..args.login.connection()
-        },
-        data: args.data.path,
+        config,
+        name: overrides.name.clone().map(Into::into),
+        connection: Connection { routed, ..overrides.connection()? },
+        data: data.path,
     })?;
     let [terminate, interrupt, hang_up] = {
         let _runtime = gateway.runtime().enter();
@@ -63,4 +48,13 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     })?;
     info!("stopped");
     Ok(())
+}
+
+/// The topics of the routes in these files, if there are users to keep from them. Faults are left
+/// for the gateway to tell, and so is a pipe, which can be read only once.
+fn routed_topics(path: &Path) -> Option<Vec<TopicFilter>> {
+    let documents = (path.is_file() || path.is_dir()).then(|| config::read(path))?.ok()?;
+    let has_users = documents.iter().any(|file| file.text.contains("password_hash"));
+    let config = has_users.then(|| Config::parse_with(&documents, &Default::default(), None))?;
+    Some(config.ok()?.routed_topics())
 }

@@ -56,10 +56,7 @@ impl Target {
             None => Client::new(data)?.change(request)?,
             Some(url) => {
                 let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-                let login = self.login.connection().or(Connection {
-                    place: Some(crate::config::BrokerPlace::External(url.clone())),
-                    ..Connection::default()
-                })?;
+                let login = self.login.at(&url)?;
                 let patience = Duration::try_from_secs_f64(self.timeout.secs()).unwrap_or_default();
                 let exchange = exchange(url, &login, &self.name, request);
                 runtime.block_on(async { timeout(patience, exchange).await }).map_err(|_| {

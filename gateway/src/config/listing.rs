@@ -1,23 +1,36 @@
 //! A revision item by item, as it is written: for showing, comparing and exporting it.
 
+use std::fmt;
+
 use super::{Checked, Place, SECTIONS, Sections, overrides, render};
 use crate::model::{Address, Content, Map, Revision, Text};
 
 /// One table of a configuration.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Listed {
     /// Its section, and its name there.
     pub address: Address,
-    /// Its keys. Those of a plugin are its `sha256`.
+    /// Its keys, secrets and all. Those of a plugin are its `sha256`.
     pub settings: Map,
     /// Where it is written.
     pub place: Place,
 }
 
 impl Listed {
-    /// The table as TOML, with its heading.
+    /// Its keys, as they may be shown.
+    pub fn shown(&self) -> Map {
+        render::hide_in_settings(&self.address.section, &self.settings)
+    }
+
+    /// The same as TOML, with its heading.
     pub fn text(&self) -> String {
-        render::table(&self.address.path(), &self.settings)
+        render::table(&self.address.path(), &self.shown())
+    }
+}
+
+impl fmt::Debug for Listed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text())
     }
 }
 

@@ -1,7 +1,8 @@
 //! `[gateway] control` and `may_publish`: what MQTT may make the gateway do.
 
-use super::{BrokerPlace, Checked, Connection, Item, Table};
-use crate::model::{Text, topic};
+use super::{BrokerPlace, Checked, Config, Connection, Item, Table, Target};
+use crate::model::Text;
+use crate::model::topic::{self, TopicFilter};
 
 /// What the files allow.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -52,6 +53,22 @@ impl Rights {
             start.strip_prefix(prefix.as_str()).is_some_and(|rest| rest.starts_with('/'))
         };
         start.starts_with(&topic::prefix(gateway)) || self.may_publish.iter().any(is_under)
+    }
+}
+
+impl Config {
+    /// The topics on which its routes publish, with `+` for each level that is filled in. One whose
+    /// first level is filled in could be any topic, and is left out.
+    pub fn routed_topics(&self) -> Vec<TopicFilter> {
+        let filters = self.routes.iter().filter_map(|route| {
+            let Target::Topic(route) = &route.target else { return None };
+            let text = route.topic.fill_with(&|_| "+".into()).to_string();
+            let is_filled = |level: &str| level.contains(['+', '{', '}']);
+            let levels: Vec<_> =
+                text.split('/').map(|level| if is_filled(level) { "+" } else { level }).collect();
+            levels.join("/").parse().ok().filter(|_| levels[0] != "+")
+        });
+        filters.collect()
     }
 }
 

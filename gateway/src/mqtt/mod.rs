@@ -6,10 +6,12 @@ mod external;
 mod input;
 mod interest;
 mod load;
+mod password;
+mod secret_file;
+mod tls;
 
-use std::io;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
@@ -18,8 +20,9 @@ pub use external::{VisitError, Visitor};
 pub use input::*;
 pub use interest::Interest;
 pub use load::Load;
+pub use password::{hash_password, random_password};
 
-use crate::config::{BrokerPlace, Connection, Qos};
+use crate::config::{BrokerPlace, ConfigError, Connection, Qos};
 
 /// The most that MQTT's length field can say. Every packet up to it is taken, so there is none that
 /// ends the connection, comes again and ends it again.
@@ -58,9 +61,15 @@ pub enum OpenError {
     /// The system refused the address.
     #[error("cannot listen on {0}: {1}; choose another address with `--listen`")]
     Listen(SocketAddr, anyhow::Error),
-    /// The password is not to be had.
-    #[error("mqtt.password_file: cannot read {}: {}", .0.display(), .1)]
-    Password(PathBuf, io::Error),
+    /// A setting, or a file that one names, is wrong.
+    #[error(transparent)]
+    Settings(ConfigError),
+}
+
+impl OpenError {
+    fn settings(cause: String) -> Self {
+        Self::Settings(ConfigError::new(cause))
+    }
 }
 
 /// The connection ended, and what was being sent may or may not have arrived.
@@ -76,7 +85,15 @@ pub enum Broker {
 }
 
 impl Broker {
-    /// Takes the port, or reads the password. No message moves yet.
+    /// Reads and checks all that [`Self::open`] would, and touches no port.
+    pub fn check(connection: &Connection, gateway: &str) -> Result<(), OpenError> {
+        match connection.place.clone().unwrap_or_default() {
+            BrokerPlace::Embedded(_) => embedded::Door::new(connection, gateway).map(drop),
+            BrokerPlace::External(url) => external::Remote::new(url, connection, gateway).map(drop),
+        }
+    }
+
+    /// Reads the files of passwords and keys, and takes the port. No message moves yet.
     pub async fn open(
         connection: &Connection,
         gateway: &str,

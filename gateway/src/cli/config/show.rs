@@ -35,7 +35,7 @@ pub fn get(
         anyhow::bail!(unknown("item", wanted, names.iter().map(String::as_str).chain(sections())));
     }
     let row =
-        |item: &Listed| [json!(item.address.to_string()), json!(from(item)), json!(item.settings)];
+        |item: &Listed| [json!(item.address.to_string()), json!(from(item)), json!(item.shown())];
     match format {
         Format::Json => items.iter().try_for_each(|item| {
             let [item, from, settings] = row(item);
@@ -84,7 +84,15 @@ pub fn export(out: &mut impl Write, revision: &Revision, data: &Path) -> anyhow:
             let file = Folder::component_path(&data, *digest).display().to_string();
             item.settings = Map::from_iter([("file", file)]);
         }
-        write!(out, "\n{}", item.text())?;
+        let text = item.text();
+        if text.contains(render::HIDDEN) {
+            let address = Printable(item.address.to_string());
+            tell(format_args!(
+                "warning: {address} has secrets, which are left out; copy them from {}",
+                item.place
+            ));
+        }
+        write!(out, "\n{text}")?;
     }
     Ok(tests.iter().try_for_each(|test| write!(out, "\n[[tests]]\n{}", render::body(test)))?)
 }

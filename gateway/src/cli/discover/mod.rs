@@ -58,7 +58,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let mut sample = Sample::new(args.topic.clone());
     match args.broker.filter(|_| args.captures.is_empty()) {
         Some(url) => {
-            let (url, login) = (broker::url(&url)?, args.login.connection());
+            let url = broker::url(&url)?;
+            let login = args.login.at(&url)?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             runtime.block_on(hearing::listen(url, &login, &args.topic, args.span, &mut sample))?;
         }

@@ -20,7 +20,7 @@ pub use self::outlet::Outlet;
 use self::outlet::Suspect;
 pub use self::visitor::{VisitError, Visitor};
 use self::wire::{Connection, Failure, Login, Role};
-use super::{Changes, Input, Interest, Load, OpenError, Publication};
+use super::{Changes, Input, Interest, Load, OpenError, Publication, secret_file, tls};
 use crate::config::{self, BrokerUrl, MqttVersion};
 
 /// The pause before connecting again. It doubles up to the longest, which is short, because the
@@ -34,6 +34,7 @@ pub struct Remote {
     version: MqttVersion,
     client_id: String,
     login: Option<Login>,
+    tls: Option<tls::Client>,
     suspect: Suspect,
     mirror: Mirror,
 }
@@ -45,12 +46,13 @@ impl Remote {
         gateway: &str,
     ) -> Result<Self, OpenError> {
         let password = match &client.password_file {
-            Some(path) => std::fs::read_to_string(path)
-                .map_err(|error| OpenError::Password(path.clone(), error))?,
+            Some(path) => secret_file::password(path)
+                .map_err(|cause| OpenError::settings(format!("mqtt.password_file: {cause}")))?,
             None => String::new(),
         };
-        let password = password.trim_end_matches(['\r', '\n']).to_owned();
+        let tls = url.tls.then(|| tls::Client::new(client)).transpose();
         Ok(Self {
+            tls: tls.map_err(OpenError::settings)?,
             url,
             version: client.version.unwrap_or_default(),
             client_id: client.client_id.clone().unwrap_or_else(|| format!("weir-{gateway}")),
@@ -122,7 +124,9 @@ impl Remote {
             };
             match (&failure, role) {
                 _ if told.as_ref() == Some(&failure) => {}
-                (Failure::Refused(_), _) => error!("{url}: {failure}; trying again"),
+                (Failure::Refused(_) | Failure::Tls(_), _) => {
+                    error!("{url}: {failure}; trying again")
+                }
                 // The input connection says the same.
                 (_, Role::Output(_)) => debug!("waiting to publish to {url}: {failure}"),
                 _ => warn!("waiting for the broker at {url}: {failure}"),

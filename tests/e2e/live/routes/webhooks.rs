@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::smoke;
 use crate::live::rig::{HANG, Kind, Process, SMOKE, Server, Site};
+use crate::live::security::authority::{Authority, Issued};
 
 /// A route that takes every alert.
 fn route(name: &str, server: &Server, keys: &str) -> String {
@@ -123,9 +124,11 @@ fn the_backlog_of_a_removed_route_is_dropped() {
 
 #[test]
 fn https_trusts_a_private_authority_only_if_told_and_takes_no_proxy() {
-    let server = Server::secure(include_bytes!("server.pem"));
+    let authority = Authority::new("site");
+    let Issued { certificate, key } = authority.issue("127.0.0.1");
+    let server = Server::secure((certificate + &key).as_bytes());
     let (site, proxy) = (Site::new(Kind::Embedded), Server::answering(&[200]));
-    fs::write(site.path("ca.pem"), include_bytes!("ca.pem")).unwrap();
+    fs::write(site.path("ca.pem"), authority.pem()).unwrap();
     let routes = route("told", &server, "ca_file = 'ca.pem'") + &route("not", &server, "");
     fs::write(site.path("weir.toml"), format!("{SMOKE}{routes}")).unwrap();
     let mut run = site.weir(&format!("run --config weir.toml --listen {}", site.port.number));

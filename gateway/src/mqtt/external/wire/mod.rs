@@ -6,15 +6,16 @@
 mod v3;
 mod v5;
 
+use std::io;
 use std::time::Duration;
 
-use rumqttc::NetworkOptions;
 use rumqttc::v5::mqttbytes::v5::PublishProperties;
+use rumqttc::{NetworkOptions, TlsConfiguration, TlsError, Transport};
 
 use super::Remote;
 use crate::config::{MqttVersion, Qos};
 use crate::mqtt::interest::Subscription;
-use crate::mqtt::{Incoming, MAX_PACKET, Publication, Retention};
+use crate::mqtt::{Incoming, MAX_PACKET, Publication, Retention, tls};
 
 /// A link that is cut in silence is noticed within twice this.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -27,6 +28,13 @@ const GOODBYE: Duration = Duration::from_secs(2);
 pub(super) struct Login {
     pub username: String,
     pub password: String,
+}
+
+/// How the bytes get to the broker.
+struct Way<'a> {
+    host: &'a str,
+    transport: Transport,
+    network: NetworkOptions,
 }
 
 /// What a connection is for.
@@ -62,6 +70,11 @@ pub(super) enum Failure {
     )]
     HungUp,
     #[error("{0}")]
+    Tls(String),
+    /// The other end reset the connection, or spoke no MQTT.
+    #[error("{0}")]
+    Garbled(String),
+    #[error("{0}")]
     Broken(String),
 }
 
@@ -72,6 +85,38 @@ impl Failure {
 
     fn broken(cause: impl ToString) -> Self {
         Self::Broken(cause.to_string())
+    }
+
+    fn io(error: io::Error) -> Self {
+        use io::ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof};
+        match (tls::advice(&error), error.kind()) {
+            (Some(advice), _) => Self::Tls(advice),
+            (_, BrokenPipe | ConnectionReset | UnexpectedEof) => Self::Garbled(error.to_string()),
+            _ => Self::broken(error),
+        }
+    }
+
+    fn handshake(error: TlsError) -> Self {
+        let TlsError::Io(error) = error else { return Self::Tls(error.to_string()) };
+        match Self::io(error) {
+            Self::Garbled(_) => Self::Tls(tls::NOT_TLS.to_owned()),
+            other => other,
+        }
+    }
+
+    /// The broker gave no answer to a CONNECT, and so no reason.
+    fn unanswered(remote: &Remote) -> Self {
+        let of_tls = match &remote.tls {
+            None => "if that port is one of TLS, write mqtts://",
+            Some(tls) if tls.has_certificate() => "it may not trust [mqtt] cert_file",
+            Some(_) => "if it wants a client certificate, set [mqtt] cert_file and key_file",
+        };
+        let of_version = match remote.version {
+            MqttVersion::V3 => "",
+            // What an older broker answers does not read as a packet of this version.
+            MqttVersion::V5 => r#"; if it has no MQTT 5, set [mqtt] version = "3.1.1""#,
+        };
+        Self::Broken(format!("it hung up without an answer: {of_tls}{of_version}"))
     }
 }
 
@@ -124,19 +169,22 @@ impl Connection {
     pub async fn open(remote: &Remote, role: Role<'_>) -> Result<Self, Failure> {
         let mut network = NetworkOptions::new();
         network.set_tcp_nodelay(true);
+        let (host, transport) = match &remote.tls {
+            // A certificate names an address of IPv6 without its brackets.
+            Some(tls) => (
+                remote.url.host.trim_matches(['[', ']']),
+                Transport::Tls(TlsConfiguration::Rustls(tls.settings().map_err(Failure::Tls)?)),
+            ),
+            None => (remote.url.host.as_str(), Transport::Tcp),
+        };
+        let way = Way { host, transport, network };
         let (requests, mut events) = match remote.version {
-            MqttVersion::V3 => v3::client(remote, role, network),
-            MqttVersion::V5 => v5::client(remote, role, network),
+            MqttVersion::V3 => v3::client(remote, role, way),
+            MqttVersion::V5 => v5::client(remote, role, way),
         };
         match events.next().await {
             Ok(Packet::Connected(terms)) => Ok(Self { requests, events, terms }),
-            Ok(_) | Err(Failure::HungUp) => Err(Failure::broken(match remote.version {
-                MqttVersion::V3 => "it hung up without an answer",
-                // What an older broker answers does not read as a packet of this version.
-                MqttVersion::V5 => {
-                    r#"it hung up; if it has no MQTT 5, set [mqtt] version = "3.1.1""#
-                }
-            })),
+            Ok(_) | Err(Failure::HungUp | Failure::Garbled(_)) => Err(Failure::unanswered(remote)),
             Err(failure) => Err(failure),
         }
     }

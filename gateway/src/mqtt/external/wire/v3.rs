@@ -2,11 +2,11 @@
 
 use rumqttc::{
     AsyncClient, ConnectReturnCode, ConnectionError, Event, Incoming, LastWill, MqttOptions,
-    NetworkOptions, Outgoing, Publish, QoS, StateError, SubscribeFilter, SubscribeReasonCode,
+    Outgoing, Publish, QoS, StateError, SubscribeFilter, SubscribeReasonCode, mqttbytes,
 };
 
 use super::{
-    Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, retention,
+    Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, Way, retention,
 };
 use crate::mqtt::external::Remote;
 use crate::mqtt::interest::Subscription;
@@ -17,9 +17,11 @@ const QOS: QoS = QoS::AtLeastOnce;
 /// A broker of this version cannot say how many unanswered messages it takes. Common ones take this.
 const IN_FLIGHT: u16 = 20;
 
-pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests, Events) {
-    let mut options = MqttOptions::new(role.client_id(remote), &remote.url.host, remote.url.port);
+pub(super) fn client(remote: &Remote, role: Role, way: Way) -> (Requests, Events) {
+    let Way { host, transport, network } = way;
+    let mut options = MqttOptions::new(role.client_id(remote), host, remote.url.port);
     options
+        .set_transport(transport)
         .set_max_packet_size(MAX_PACKET as usize, MAX_PACKET as usize)
         .set_clean_session(!matches!(role, Role::Input))
         .set_inflight(IN_FLIGHT)
@@ -96,7 +98,14 @@ pub fn failure(error: ConnectionError) -> Failure {
             Failure::Refused(format!("the connection ({code:?})"))
         }
         ConnectionError::MqttState(StateError::ConnectionAborted) => Failure::HungUp,
-        ConnectionError::Io(error) => Failure::broken(error),
+        ConnectionError::Tls(error) => Failure::handshake(error),
+        ConnectionError::Io(error)
+        | ConnectionError::MqttState(
+            StateError::Io(error) | StateError::Deserialization(mqttbytes::Error::Io(error)),
+        ) => Failure::io(error),
+        ConnectionError::MqttState(StateError::Deserialization(error)) => {
+            Failure::Garbled(error.to_string())
+        }
         other => Failure::broken(other),
     }
 }

@@ -1,15 +1,15 @@
 //! The library's MQTT 5 client, in the words of the connection.
 
-use rumqttc::v5::mqttbytes::QoS;
+use rumqttc::Outgoing;
 use rumqttc::v5::mqttbytes::v5::{
     ConnAck, ConnectReturnCode, DisconnectReasonCode, Filter, LastWill, PubAckReason, Publish,
     SubscribeReasonCode,
 };
+use rumqttc::v5::mqttbytes::{self, QoS};
 use rumqttc::v5::{AsyncClient, ConnectionError, Event, Incoming, MqttOptions, StateError};
-use rumqttc::{NetworkOptions, Outgoing};
 
 use super::{
-    Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, retention,
+    Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, Way, retention,
 };
 use crate::mqtt::external::Remote;
 use crate::mqtt::interest::Subscription;
@@ -20,9 +20,11 @@ const QOS: QoS = QoS::AtLeastOnce;
 /// The seconds for which the broker keeps the session of a gateway that is away: a week.
 const SESSION_EXPIRY: u32 = 7 * 24 * 3600;
 
-pub fn client(remote: &Remote, role: Role, network: NetworkOptions) -> (Requests, Events) {
-    let mut options = MqttOptions::new(role.client_id(remote), &remote.url.host, remote.url.port);
+pub(super) fn client(remote: &Remote, role: Role, way: Way) -> (Requests, Events) {
+    let Way { host, transport, network } = way;
+    let mut options = MqttOptions::new(role.client_id(remote), host, remote.url.port);
     options
+        .set_transport(transport)
         .set_network_options(network)
         .set_manual_acks(true)
         .set_max_packet_size(Some(MAX_PACKET))
@@ -129,7 +131,14 @@ pub fn failure(error: ConnectionError) -> Failure {
                 ..
             },
         ) => Failure::HungUp,
-        ConnectionError::Io(error) => Failure::broken(error),
+        ConnectionError::Tls(error) => Failure::handshake(error),
+        ConnectionError::Io(error)
+        | ConnectionError::MqttState(
+            StateError::Io(error) | StateError::Deserialization(mqttbytes::Error::Io(error)),
+        ) => Failure::io(error),
+        ConnectionError::MqttState(StateError::Deserialization(error)) => {
+            Failure::Garbled(error.to_string())
+        }
         other => Failure::broken(other),
     }
 }

@@ -1,7 +1,10 @@
 //! Writes settings as TOML.
 
+mod secrets;
+
 use std::fmt::Write;
 
+pub use self::secrets::{HIDDEN, hide_in_excerpts, hide_in_settings};
 use crate::model::{Map, Printable, Value};
 
 /// A table under its heading, such as `[rules.overheat]`, with one key a line.

@@ -1,0 +1,103 @@
+//! Where a broker is, and which protocol it speaks, as people write them.
+
+use std::fmt;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::str::FromStr;
+
+const MQTT_PORT: u16 = 1883;
+const MQTTS_PORT: u16 = 8883;
+
+/// The address of a broker. It never holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BrokerUrl {
+    /// A name or an address; one of IPv6 is in brackets.
+    pub host: String,
+    /// The TCP port.
+    pub port: u16,
+    /// Whether it is reached through TLS.
+    pub tls: bool,
+}
+
+impl FromStr for BrokerUrl {
+    type Err = String;
+
+    /// No message repeats the text, which may hold a password.
+    fn from_str(text: &str) -> Result<Self, String> {
+        let wrong =
+            || "expected a URL such as mqtt://broker.lan:1883 or mqtts://broker.lan".to_owned();
+        if text.contains('@') {
+            return Err("a login does not go in the URL; set username and password_file".to_owned());
+        }
+        let (scheme, rest) = text.trim().split_once("://").unwrap_or(("mqtt", text.trim()));
+        let tls = match scheme.to_ascii_lowercase().as_str() {
+            "mqtt" | "tcp" => false,
+            "mqtts" | "ssl" | "tls" => true,
+            _ => return Err(wrong()),
+        };
+        let rest = rest.trim_end_matches('/');
+        let (host, port) = match rest.rsplit_once(':').filter(|_| !rest.ends_with(']')) {
+            Some((host, port)) => (host, port.parse().map_err(|_| wrong())?),
+            None => (rest, if tls { MQTTS_PORT } else { MQTT_PORT }),
+        };
+        let is_name = host.chars().all(|char| char.is_alphanumeric() || "-._".contains(char));
+        let is_address = format!("{host}:0").parse::<SocketAddr>().is_ok();
+        if host.is_empty() || port == 0 || !(is_name || is_address) {
+            return Err(wrong());
+        }
+        Ok(Self { host: host.to_owned(), port, tls })
+    }
+}
+
+impl fmt::Display for BrokerUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scheme = if self.tls { "mqtts" } else { "mqtt" };
+        write!(f, "{scheme}://{}:{}", self.host, self.port)
+    }
+}
+
+/// Where the embedded broker listens. A port alone is one of loopback, and port 0 is any free one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listen(pub SocketAddr);
+
+impl Default for Listen {
+    /// Loopback, where no login is needed.
+    fn default() -> Self {
+        Self((Ipv4Addr::LOCALHOST, MQTT_PORT).into())
+    }
+}
+
+impl FromStr for Listen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let numeric = text.replacen("localhost", "127.0.0.1", 1);
+        let address = numeric
+            .parse()
+            .or_else(|_| numeric.parse().map(|host: IpAddr| (host, MQTT_PORT).into()))
+            .or_else(|_| numeric.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()));
+        address.map(Self).map_err(|_| format!("{text:?} is not an address such as 127.0.0.1:1883"))
+    }
+}
+
+/// A version of MQTT.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum MqttVersion {
+    /// 3.1.1
+    V3,
+    /// 5, in which a broker sends a backlog at once and gives reasons for what it refuses.
+    #[default]
+    V5,
+}
+
+impl FromStr for MqttVersion {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text {
+            // 4 is its number in the protocol, and the others are what other tools call it.
+            "3.1.1" | "311" | "3" | "4" => Ok(Self::V3),
+            "5" | "5.0" => Ok(Self::V5),
+            _ => Err(format!("{text:?} is not a version of MQTT; write \"5\" or \"3.1.1\"")),
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! TLS, logins and rights.
