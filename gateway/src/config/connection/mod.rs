@@ -211,8 +211,8 @@ fn path(item: &Item) -> Checked<PathBuf> {
     Ok(Path::new(&item.place.document.name).parent().unwrap_or(Path::new("")).join(name))
 }
 
-/// Refuses keys that are known, and would do nothing.
-pub(super) fn refuse(table: &Table, keys: &[&str], reason: &str) -> Checked<()> {
+/// Refuses keys that are known, without showing their lines.
+fn refuse(table: &Table, keys: &[&str], reason: &str) -> Checked<()> {
     match table.entries.iter().find(|entry| keys.contains(&entry.name.as_str())) {
         Some(entry) => Err(unquoted(&entry.item, reason)),
         None => Ok(()),

@@ -53,7 +53,7 @@ fn no_output_holds_a_secret() {
         assert_eq!(status, 2);
         shown.push(told);
         gateway.signal(Signal::HUP);
-        gateway.logs("weir.toml:");
+        gateway.logs("WARN the files: they are refused");
     }
     site.write_private("weir.toml", config.replace("'1m'", "'1ms'"));
     let id = site.alerts("list --rule smoke")[0]["id"].as_str().unwrap().to_owned();
@@ -99,7 +99,7 @@ fn the_folder_and_the_socket_are_the_owners_alone_whatever_the_umask() {
     run.env_clear().envs(weir.get_envs().filter_map(|(name, value)| Some((name, value?))));
     let gateway = Process::start(run.current_dir(site.path(""))).once_it_logs("ready");
     let mut client = site.client_once_online();
-    client.send(serde_json::json!({"type": "smoke"}));
+    client.send(serde_json::json!({"type": "smoke", "zone": "lab"}));
     client.next("alerts/smoke");
     client.set("zones/lab", "{}");
 

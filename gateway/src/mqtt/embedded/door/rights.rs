@@ -26,7 +26,8 @@ impl Reserved {
     /// How many of a topic's first levels a filter must spell out to grant publishing there. None
     /// if no filter does.
     fn levels_to_spell(&self, topic: &str) -> Option<usize> {
-        if topic.starts_with('$') || topic.contains(['+', '#']) {
+        // An empty one stands for an alias, of which the broker offers none.
+        if topic.is_empty() || topic.starts_with('$') || topic.contains(['+', '#']) {
             return None;
         }
         match Role::of(topic, &self.prefix) {
@@ -100,7 +101,8 @@ fn is_wild(level: &str) -> bool {
 mod tests {
     use super::*;
 
-    const TOPICS: [&str; 13] = [
+    const TOPICS: [&str; 14] = [
+        "",
         "lab/temp",
         "pager/lab",
         "weir/main/in/a",
