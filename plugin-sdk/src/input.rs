@@ -1,6 +1,6 @@
 //! Events as a plugin gets and keeps them. They stay packed; only what is read is unpacked.
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use weir_expr::pack::{self, Packed};
 use weir_expr::{Field, Fields, Time, Value};
 
@@ -110,8 +110,15 @@ pub enum Signal<'a> {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Held {
     time: Time,
-    #[serde(with = "serde_bytes")]
+    #[serde(serialize_with = "serde_bytes::serialize", deserialize_with = "packed_event")]
     bytes: Box<[u8]>,
+}
+
+/// Bytes that are no event would be a fault in each report that has them as a cause.
+fn packed_event<'de, D: Deserializer<'de>>(input: D) -> Result<Box<[u8]>, D::Error> {
+    let bytes: Box<[u8]> = serde_bytes::deserialize(input)?;
+    pack::read_event(&bytes).map_err(de::Error::custom)?;
+    Ok(bytes)
 }
 
 impl Held {

@@ -141,6 +141,17 @@ fn saved_state_is_read_only_in_its_own_version_or_one_that_can_be_upgraded() {
     assert_eq!((keys::<2>(&saved), keys::<3>(&saved)), (Ok(1), Ok(1)));
     assert_eq!(keys::<1>(&saved), Err(StartError::UnreadableState));
     assert_eq!(keys::<2>(&saved[..saved.len() - 1]), Err(StartError::UnreadableState));
+    let used_up = [&saved[..2], &postcard::to_stdvec(&u64::MAX).unwrap(), &saved[3..]].concat();
+    assert_eq!(keys::<2>(&used_up), Err(StartError::UnreadableState));
+}
+
+#[test]
+fn a_held_event_is_read_back_only_if_it_is_whole() {
+    let packed = expr::pack::event_bytes(&ping(0, "a"));
+    let is_read = |bytes: &[u8]| {
+        postcard::from_bytes::<Held>(&postcard::to_stdvec(&(at(0), bytes)).unwrap()).is_ok()
+    };
+    assert!(is_read(&packed) && !is_read(&packed[..packed.len() - 1]));
 }
 
 #[test]

@@ -114,7 +114,8 @@ impl<S: State, Shared: State> Memory<S, Shared> {
                 });
             }
         }
-        Some(Self { table, shared, sequence, reached })
+        // No rule has had so many inputs, and the count must have room to go on.
+        (sequence < u64::MAX / 2).then_some(Self { table, shared, sequence, reached })
     }
 }
 
