@@ -17,6 +17,9 @@ use weir_sdk::{
 use crate::items::ForEach;
 use crate::timing::Timing;
 
+/// How much of a gap has its ticks made up. One that began in 1970 would hold millions.
+const MADE_UP: Duration = Duration::DAY;
+
 struct Clock {
     timing: Timing,
     for_each: Option<ForEach>,
@@ -36,6 +39,14 @@ impl Clock {
     fn wake_from(&self, from: Time, cx: &mut Cx<Self>) {
         if let Some(next) = self.timing.next(from, cx.env().host) {
             cx.wake_at(next);
+        }
+    }
+
+    /// Goes on from a time before which an edge of the schedule may have been missed.
+    fn resume(&self, from: Time, cx: &mut Cx<Self>) {
+        match self.timing {
+            Timing::Schedule(_) => cx.wake_at(from),
+            _ => self.wake_from(from, cx),
         }
     }
 
@@ -69,7 +80,8 @@ impl Clock {
 
 impl Keyed for Clock {
     type State = Option<Told>;
-    type Shared = ();
+    /// The end of the last gap.
+    type Shared = Option<Time>;
     const SETTINGS: &[&str] = &["at", "every", "schedule", "for_each"];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
@@ -96,10 +108,13 @@ impl Keyed for Clock {
         let active = self.timing.active(cx.now(), cx.env().host);
         let items = self.tick(active, told.as_ref().filter(|told| Some(told.active) == active), cx);
         *told = active.map(|active| Told { active, items });
-        self.wake_from(cx.now() + Duration::TICK, cx);
+        match cx.shared.map(|end| end - MADE_UP).filter(|from| *from > cx.now()) {
+            Some(from) => self.resume(from, cx),
+            None => self.wake_from(cx.now() + Duration::TICK, cx),
+        }
     }
 
-    fn waiting(&self, told: &Option<Told>, (): &(), waiting: &mut Waiting) {
+    fn waiting(&self, told: &Option<Told>, _: &Option<Time>, waiting: &mut Waiting) {
         let description = match told {
             Some(Told { active: true, .. }) => "waiting for the schedule to end",
             Some(_) => "waiting for the schedule to begin",
@@ -110,11 +125,12 @@ impl Keyed for Clock {
 
     /// A change of the site may be one of its time zone, or bring new items.
     fn on_signal(&self, signal: Signal, keys: &mut Keys<Self>) {
-        if matches!(signal, Signal::Start | Signal::Site) {
-            keys.visit(Key::all().as_bytes(), |_, cx| match self.timing {
-                Timing::Schedule(_) => cx.wake_at(cx.now()),
-                _ => self.wake_from(cx.now(), cx),
-            });
+        match signal {
+            Signal::Start | Signal::Site => {
+                keys.visit(Key::all().as_bytes(), |_, cx| self.resume(cx.now(), cx));
+            }
+            Signal::Gap { .. } => *keys.shared() = Some(keys.now()),
+            _ => {}
         }
     }
 }

@@ -25,6 +25,14 @@ fn a_tick_at_the_start_counts_and_a_time_named_twice_is_one_tick() {
 }
 
 #[test]
+fn a_long_gap_has_its_first_tick_made_up_and_those_of_its_last_day() {
+    let mut rule = Rig::new(json!({ "every": "10h" })).keyed().unwrap();
+    assert_eq!(told(&mut rule, 1.0), ["0"]);
+    rule.gap_ahead(at(1_005.0 * HOUR));
+    assert_eq!(told(&mut rule, 1_010.0), ["10", "990", "1000", "1010"]);
+}
+
+#[test]
 fn hours_count_from_the_epoch_and_whole_days_from_local_midnight() {
     for (every, wanted) in [("20h", &["0", "20", "40"][..]), ("1d", &["22", "46"]), ("2d", &["46"])]
     {
