@@ -1,15 +1,13 @@
 //! `weir run`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::info;
 
 use super::broker::Overrides;
 use super::data::DataDir;
-use crate::config::{self, Config, Connection};
 use crate::daemon::{Gateway, Settings};
-use crate::model::topic::TopicFilter;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -23,11 +21,10 @@ pub struct Args {
 }
 
 pub fn run(Args { config, data, overrides }: Args) -> anyhow::Result<()> {
-    let routed = config.as_deref().and_then(routed_topics).unwrap_or_default();
     let gateway = Gateway::open(Settings {
         config,
         name: overrides.name.clone().map(Into::into),
-        connection: Connection { routed, ..overrides.connection()? },
+        connection: overrides.connection()?,
         data: data.path,
     })?;
     let [terminate, interrupt, hang_up] = {
@@ -48,13 +45,4 @@ pub fn run(Args { config, data, overrides }: Args) -> anyhow::Result<()> {
     })?;
     info!("stopped");
     Ok(())
-}
-
-/// The topics of the routes in these files, if there are users to keep from them. Faults are left
-/// for the gateway to tell, and so is a pipe, which can be read only once.
-fn routed_topics(path: &Path) -> Option<Vec<TopicFilter>> {
-    let documents = (path.is_file() || path.is_dir()).then(|| config::read(path))?.ok()?;
-    let has_users = documents.iter().any(|file| file.text.contains("password_hash"));
-    let config = has_users.then(|| Config::parse_with(&documents, &Default::default(), None))?;
-    Some(config.ok()?.routed_topics())
 }

@@ -104,7 +104,10 @@ impl Gateway {
         let builder = Arc::new(Builder::new(&data)?);
         let start = Start::check(documents, name, &data, &builder)?;
         let config = &start.built.config;
-        let connection = connection.or(config.connection.clone())?;
+        let connection = Connection {
+            routed: config.routed_topics(),
+            ..connection.or(config.connection.clone())?
+        };
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         let bell = Arc::new(Bell::here());
         let load = Load::new(config, {

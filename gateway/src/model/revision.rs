@@ -151,12 +151,19 @@ pub struct WarmUp {
 }
 
 /// The text of one configuration file.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Document {
     /// Its path, as the user gave it.
     pub name: String,
     /// Its content.
     pub text: String,
+}
+
+/// Without its text, which may hold secrets.
+impl fmt::Debug for Document {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Document").field("name", &self.name).finish_non_exhaustive()
+    }
 }
 
 /// The SHA-256 of a component or a payload.

@@ -21,7 +21,6 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const FRAMING: &[&str] = &["host", "content-length", "transfer-encoding", "connection", "expect"];
 
 /// `url`, and the keys that go with it.
-#[derive(Debug)]
 pub struct Webhook {
     /// The URL, whose scheme, host and port are written out.
     pub url: Template,
@@ -33,6 +32,13 @@ pub struct Webhook {
     pub timeout: std::time::Duration,
     secret_file: Option<PathBuf>,
     ca_file: Option<PathBuf>,
+}
+
+/// Without its URL and headers.
+impl std::fmt::Debug for Webhook {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Webhook").field("method", &self.method).finish_non_exhaustive()
+    }
 }
 
 impl Webhook {
