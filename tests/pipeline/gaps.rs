@@ -60,6 +60,25 @@ fn a_watchdog_starts_again_at_the_end_of_a_gap_whatever_backlog_lies_in_it() {
 }
 
 #[test]
+fn one_escalation_stands_for_all_that_an_outage_held_up() {
+    let alert = r#"{ escalate = { after = "10s", repeat = "10s" } }"#;
+    let mut story = Story::new(&format!("rules.fire = {{ match = 'smoke', alert = {alert} }}"));
+    story.heard(1.0, "smoke", "hall").gap(5.0, 1_005.0).clock(1_020.0);
+    let told = ["1 alert.raised", "11 alert.escalated", "1011 alert.escalated"];
+    assert_eq!(story.told(&[]), told);
+}
+
+#[test]
+fn only_what_would_be_late_by_wall_time_counts_as_backlog() {
+    let mut story = Story::new(QUIET);
+    story.gap(5.0, 100.0).queued(50.0, "pulse", "old").queued(99.0, "pulse", "fresh");
+    story.queued(1.0, "pulse", "late anyway");
+    let postmark = Postmark { lag: Duration::from_secs(95), ..Postmark::default() };
+    story.postmarked(5.0, postmark, json!({"type": "pulse", "source": "undated"}));
+    assert_eq!(story.pipeline.backlog(), 1);
+}
+
+#[test]
 fn nobody_leaves_a_zone_for_having_been_unheard_in_a_gap() {
     let mut story = Story::new(r#"rules.where = { plugin = "presence", timeout = "10s" }"#);
     story.event(1.0, "read", json!({"subject": "ann", "zone": "ward"})).gap(5.0, 100.0);

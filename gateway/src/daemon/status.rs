@@ -21,6 +21,8 @@ pub struct Status {
     /// The pipeline is far from the end of the journal.
     pub behind: bool,
     pub counts: Counts,
+    /// It changes while the pipeline takes a backlog.
+    pub backlog: u64,
     /// Messages dropped under load.
     pub dropped: u64,
     /// As of the pipeline's last record.

@@ -15,7 +15,7 @@ use crate::model::{Batch, Entry, EntryKind, Marks, Output, StreamPlace, Text, Ti
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Gap {
     since: Time,
-    until: Time,
+    pub(super) until: Time,
 }
 
 impl Gap {

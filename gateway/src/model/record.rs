@@ -58,6 +58,17 @@ impl Record {
             Self::Configure { at, .. } | Self::Gap { at, .. } => *at,
         }
     }
+
+    /// What wall time was. In a backlog that is ahead of the clock, and so are the events.
+    pub fn wall_time(&self) -> Time {
+        match self {
+            Self::Message(message) | Self::Oversized { message, .. } => {
+                message.received + message.postmark.lag
+            }
+            Self::Gap { until, .. } => *until,
+            other => other.time(),
+        }
+    }
 }
 
 /// An MQTT message as it arrived.

@@ -25,12 +25,16 @@ use crate::engine::{Engine, Window};
 use crate::ingest::{self, Accepted, Arrival, Asides, Draft, Ingest, Received};
 use crate::model::command::{Command, Obeyed, Silence};
 use crate::model::{
-    Alert, Counts, Event, Input, Message, Notice, Output, Record, RecordId, Rejection, Text, Time,
+    Alert, Counts, Duration, Event, Input, Message, Notice, Output, Postmark, Record, RecordId,
+    Rejection, Text, Time,
 };
 
 /// How many inputs go through the rules together: enough to spread the cost of a call into each
 /// plugin, and few enough to stay in a processor's cache.
 const SLICE: usize = 1_024;
+
+/// An event that is younger than this has stood in no queue, however short the window.
+const FRESH: Duration = Duration::from_secs(1);
 
 /// The whole way from a message to an output.
 ///
@@ -44,6 +48,7 @@ pub struct Pipeline {
     outputs: Vec<Output>,
     released: Vec<Input>,
     quarantine: Quarantine,
+    backlog: u64,
 }
 
 impl Pipeline {
@@ -64,6 +69,7 @@ impl Pipeline {
             outputs: vec![Output::Rules(program.texts)],
             released: Vec::new(),
             quarantine: program.quarantine,
+            backlog: 0,
         }
     }
 
@@ -198,6 +204,10 @@ impl Pipeline {
             self.engine.take_late(input, &mut self.outputs);
             return Ok(());
         }
+        if let Received::Live(at, Postmark { lag, undated, .. }) = arrival.received {
+            let (time, fresh) = (input.event.time, self.window.watermark().min(at - FRESH) + *lag);
+            self.backlog += u64::from(time < fresh && time != at + *undated);
+        }
         if self.engine.wants_on_arrival(&input.event.kind) {
             self.catch_up();
             self.engine.take_early(&mut input, &mut self.outputs);
@@ -275,6 +285,11 @@ impl Pipeline {
     /// What it has taken in.
     pub fn counts(&self) -> Counts {
         self.counts
+    }
+
+    /// How many events were on time only because the clock was behind wall time. It is not saved.
+    pub fn backlog(&self) -> u64 {
+        self.backlog
     }
 
     /// The mean time from an event to its release, in seconds, over those on time.

@@ -23,7 +23,7 @@ fn late_and_unreadable_messages_are_published_with_their_cause(mut site: Site) {
     assert!(rejected["reason"].as_str().unwrap().contains("JSON"), "{rejected}");
 
     gateway.stop(Signal::TERM);
-    let counts = json!({"received": 2, "events": 1, "late": 1, "rejected": 1, "duplicates": 0});
+    let counts = json!({"received": 2, "events": 1, "late": 1, "rejected": 1, "duplicates": 0, "dropped": 0});
     assert_eq!(client.last_counts(), counts);
 }
 

@@ -19,6 +19,8 @@ pub const LONGEST_BACKLOG: Duration = Duration::from_secs(120);
 const SURELY_ALIVE: Duration = Duration::from_secs(40);
 /// How long devices that may have lost the broker too get to come back and send what they have queued.
 pub const HOLD: Duration = Duration::from_secs(3);
+/// How long their queues may keep the embedded broker's clock standing, and with it the alerts.
+pub const LONGEST_HOLD: Duration = Duration::from_secs(30);
 /// A gateway that was down for longer than this may have shared a reboot with its broker.
 const REBOOT: Duration = Duration::from_secs(15);
 
@@ -52,6 +54,7 @@ enum State {
     /// The embedded broker waits for its devices.
     Holding {
         until: Time,
+        limit: Time,
     },
     /// The clock follows wall time.
     Unmarked {
@@ -152,7 +155,7 @@ impl Link {
             _ if has_slept => self.wait(LONGEST_BACKLOG),
             State::Marked { .. } if now - self.moved > OVERDUE => self.wait(LONGEST_BACKLOG),
             State::Marked { .. } => {}
-            State::Holding { until } if now < until => {}
+            State::Holding { until, .. } if now < until => {}
             State::Holding { .. } => self.go_unmarked(),
             State::Unmarked { .. } => (self.reached, self.moved, self.heard) = (now, now, now),
             State::Waiting { since, messages, limit } => {
@@ -224,6 +227,13 @@ impl Link {
         gap
     }
 
+    /// Devices are still sending what they have queued.
+    pub fn prolong(&mut self, now: Time) {
+        if let State::Holding { until, limit } = &mut self.state {
+            *until = (now + OVERDUE).clamp(*until, *limit);
+        }
+    }
+
     pub fn lose(&mut self) {
         (self.state, self.was_lost) = (State::Down, true);
     }
@@ -234,7 +244,7 @@ impl Link {
 
     fn hold(&mut self) -> Option<Gap> {
         let until = self.woke + HOLD;
-        self.state = State::Holding { until };
+        self.state = State::Holding { until, limit: self.woke + LONGEST_HOLD };
         self.gap(until)
     }
 

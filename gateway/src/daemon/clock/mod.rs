@@ -31,6 +31,8 @@ pub struct Due {
     pub deadline: Option<Time>,
     /// The most by which that is later than the time that falls due.
     pub wait: Duration,
+    /// A count that changes while the pipeline takes a backlog.
+    pub backlog: u64,
 }
 
 pub struct Clock {
@@ -67,6 +69,9 @@ impl Clock {
 
     /// Time has passed. Like all that follow, it may give a gap for the journal.
     pub fn wake(&mut self, reading: Reading, due: Due) -> Option<Record> {
+        if due.backlog != self.due.backlog {
+            self.link.prolong(reading.uptime);
+        }
         (self.now, self.due) = (reading.uptime, due);
         self.wall.observe(reading);
         self.link.wake(self.now).map(|gap| self.gap(gap))

@@ -1,6 +1,6 @@
 //! The clock in virtual time. Times are in milliseconds from the start of the run.
 
-use super::link::{HOLD, LONGEST_BACKLOG};
+use super::link::{HOLD, LONGEST_BACKLOG, LONGEST_HOLD};
 use super::wall::{SETTLING, STEP_PATIENCE};
 use super::*;
 
@@ -26,6 +26,7 @@ struct Run {
     /// How far the system's clock is ahead of true time.
     error: i64,
     deadline: Option<i64>,
+    backlog: u64,
     journal: Vec<Record>,
 }
 
@@ -33,7 +34,7 @@ impl Run {
     fn start(is_embedded: bool, last: Option<i64>, error: i64) -> Self {
         let clock =
             Clock::new(is_embedded, last.map(at), Reading { uptime: at(0), system: at(error) });
-        Self { clock, now: 0, error, deadline: None, journal: Vec::new() }
+        Self { clock, now: 0, error, deadline: None, backlog: 0, journal: Vec::new() }
     }
 
     /// One that has had markers for ten seconds.
@@ -46,7 +47,8 @@ impl Run {
 
     fn wake(&mut self, now: i64) {
         self.now = now;
-        let due = Due { deadline: self.deadline.map(at), wait: Duration::ZERO };
+        let due =
+            Due { deadline: self.deadline.map(at), wait: Duration::ZERO, backlog: self.backlog };
         let reading = Reading { uptime: at(now), system: at(now + self.error) };
         self.journal.extend(self.clock.wake(reading, due));
     }
@@ -213,6 +215,19 @@ fn the_embedded_broker_holds_the_clock_after_a_restart_or_a_suspend_but_not_at_f
     assert_eq!((run.message().0, run.told()), (-9_000, vec!["gap -9000..3000".to_owned()]));
     run.silent_until(span(HOLD));
     assert_eq!(run.message().0, span(HOLD));
+}
+
+#[test]
+fn the_embedded_broker_holds_it_while_devices_send_their_queues_but_not_for_ever() {
+    for (sending, held) in [(10_000, 11_000), (60_000, span(LONGEST_HOLD) - 1_000)] {
+        let mut run = Run::start(true, Some(-9_000), 0);
+        run.connect(false);
+        run.until(sending.min(held), |run| run.backlog += 1);
+        run.silent_until(held);
+        assert_eq!(run.message().0, -9_000);
+        run.until(held + 2_000, |run| run.backlog += u64::from(run.now < sending));
+        assert_eq!(run.message().0, held + 2_000);
+    }
 }
 
 #[test]

@@ -135,11 +135,8 @@ impl Editor {
     pub fn prepare(&mut self, built: Built) -> (Change, Receiver<Vec<Text>>) {
         let (done, afresh) = mpsc::channel();
         let (warm_up, understudy) = self.past.warm(&self.builder, &built).unzip();
-        let change = Change {
-            revision: built.revision.clone().into(),
-            warm_up: warm_up.map(Box::new),
-            max_ahead: built.config.stability.max_ahead,
-        };
+        let change =
+            Change { revision: built.revision.clone().into(), warm_up: warm_up.map(Box::new) };
         self.past.predecessor = Some(built.program.as_predecessor());
         self.rules.send_replace(rule_names(&built.config));
         self.hatch.put(Prepared { built, understudy, done });

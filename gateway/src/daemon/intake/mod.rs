@@ -45,8 +45,6 @@ pub enum Errand {
 pub struct Change {
     pub revision: Box<Revision>,
     pub warm_up: Option<Box<WarmUp>>,
-    #[expect(dead_code, reason = "the clock may lag by any time")]
-    pub max_ahead: crate::model::Duration,
 }
 
 pub struct Intake {
@@ -76,7 +74,7 @@ impl Intake {
     }
 
     /// Puts a configuration in force, after all that the journal has.
-    pub fn configure(&mut self, Change { revision, warm_up, .. }: Change) -> anyhow::Result<()> {
+    pub fn configure(&mut self, Change { revision, warm_up }: Change) -> anyhow::Result<()> {
         self.journal.append(&Record::Configure { at: self.clock.stamp(), revision, warm_up })?;
         self.flush();
         Ok(())
@@ -137,8 +135,8 @@ impl Intake {
     }
 
     fn wake(&mut self) {
-        let wait = self.status.borrow().longest_wait;
-        let due = Due { deadline: *self.deadline.borrow_and_update(), wait };
+        let Status { longest_wait: wait, backlog, .. } = *self.status.borrow();
+        let due = Due { deadline: *self.deadline.borrow_and_update(), wait, backlog };
         self.note(|clock| clock.wake(Reading::now(), due));
     }
 

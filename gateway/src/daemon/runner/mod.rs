@@ -293,6 +293,7 @@ impl Runner {
         // These change too often to be news. They go out with the next status.
         self.status.send_if_modified(|status| {
             status.counts = pipeline.counts();
+            status.backlog = pipeline.backlog();
             status.watermark = pipeline.watermark();
             status.longest_wait = config.stability.longest_wait();
             status.revision = revision.number;

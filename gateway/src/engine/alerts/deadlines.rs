@@ -103,14 +103,14 @@ impl Alerts {
         active.alert.severity = escalation.severity.unwrap_or(active.alert.severity);
         active.alert.handling.escalations = active.alert.handling.escalations.saturating_add(1);
         active.announce("alert.escalated", time, None, None, rank, slice);
-        active.told = match escalation.repeat {
-            // However late a report is, one escalation stands for all that are overdue.
-            Some(repeat) if !slice.in_order() => {
-                let past = (slice.through - time).micros() % repeat.micros();
-                slice.through - Duration::from_micros(past)
-            }
-            _ => time,
+        // However late a report is, or long an outage, one escalation stands for all that are overdue.
+        let overdue_until = match slice.in_order() {
+            true => slice.shared.gap.map_or(time, |gap| gap.until.max(time)),
+            false => slice.through,
         };
+        active.told = escalation.repeat.map_or(time, |repeat| {
+            overdue_until - Duration::from_micros((overdue_until - time).micros() % repeat.micros())
+        });
     }
 }
 

@@ -106,13 +106,13 @@ impl JournalHandle {
     pub fn read_since(&self, time: Time) -> Result<JournalReader, JournalError> {
         let is_earlier = |start: &u64| {
             let first = self.read_from(RecordId(*start)).next_whole();
-            matches!(first, Ok(Some((_, record))) if record.time() < time)
+            matches!(first, Ok(Some((_, record))) if record.wall_time() < time)
         };
         let starts = lock(&self.0.starts).clone();
         let segment = starts.partition_point(is_earlier).saturating_sub(1);
         let mut reader = self.read_from(RecordId(starts.get(segment).copied().unwrap_or(0)));
         while let Some((id, record)) = reader.next_whole()? {
-            if record.time() >= time {
+            if record.wall_time() >= time {
                 return Ok(self.read_from(id));
             }
         }

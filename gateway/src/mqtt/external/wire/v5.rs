@@ -38,7 +38,8 @@ pub(super) fn client(remote: &Remote, role: Role, way: Way) -> (Requests, Events
         Role::Input => options
             .set_clean_start(false)
             .set_session_expiry_interval(Some(SESSION_EXPIRY))
-            .set_receive_maximum(Some(u16::MAX)),
+            // No more than are recognised when they come again.
+            .set_receive_maximum(Some(16_384)),
         Role::Forget | Role::Output(None) | Role::Visit => options.set_clean_start(true),
         Role::Output(Some(will)) => options.set_last_will(LastWill::new(
             &will.topic,
