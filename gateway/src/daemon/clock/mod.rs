@@ -101,7 +101,7 @@ impl Clock {
     fn gap(&mut self, gap: Gap) -> Record {
         self.last = self.wall.at(gap.start).max(self.last + Duration::TICK);
         // What a broker has queued may call off a deadline. What comes to the embedded one is news.
-        let Due { deadline, wait } = self.due;
+        let Due { deadline, wait, .. } = self.due;
         let pending = deadline.filter(|_| !self.is_embedded).map(|due| due - wait - SETTLED);
         let fresh = (self.wall.now() - STALE).min(pending.unwrap_or(Time::MAX));
         self.undated = self.undated.max(fresh);
