@@ -100,10 +100,11 @@ impl Broker {
         load: Load,
     ) -> Result<Self, OpenError> {
         Ok(match connection.place.clone().unwrap_or_default() {
-            BrokerPlace::Embedded(listen) => Self::Embedded(
-                embedded::Server::bind(listen.0, embedded::Door::new(connection, gateway)?, load)
-                    .await?,
-            ),
+            BrokerPlace::Embedded(listen) => Self::Embedded(embedded::Server::bind(
+                listen.0,
+                embedded::Door::new(connection, gateway)?,
+                load,
+            )?),
             BrokerPlace::External(url) => {
                 Self::External(external::Remote::new(url, connection, gateway)?, load)
             }

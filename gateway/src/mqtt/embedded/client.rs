@@ -5,16 +5,17 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
-use rmqtt::codec::v5::{
+use bytestring::ByteString;
+use rmqtt_codec::types::{Publish, QoS};
+use rmqtt_codec::v5::{
     ConnectAck, Disconnect, Packet, PublishAckReason, RetainHandling, Subscribe, SubscribeAck,
     SubscribeAckReason, SubscriptionOptions, Unsubscribe, UnsubscribeAck, UnsubscribeAckReason,
 };
-use rmqtt::types::{Publish, QoS, TopicFilter};
 use tokio::sync::oneshot;
 use tokio::task::yield_now;
 
 use super::TURN;
-use super::pass::Pass;
+use super::door::Caller;
 use super::post::{Filters, Terms};
 use super::tap::Taken;
 use super::visit::Seat;
@@ -36,7 +37,7 @@ struct Debt {
 
 pub struct Client<'a, S> {
     seat: &'a Seat<'a>,
-    pass: &'a Pass,
+    caller: Caller<'a>,
     wire: &'a mut Wire<S>,
     window: usize,
     owed: VecDeque<Debt>,
@@ -50,8 +51,13 @@ pub fn is_topic(topic: &str) -> bool {
 }
 
 impl<'a, S: Socket> Client<'a, S> {
-    pub fn new(seat: &'a Seat<'a>, pass: &'a Pass, wire: &'a mut Wire<S>, window: usize) -> Self {
-        Self { seat, pass, wire, window, owed: VecDeque::new(), hold: None, packets: 0 }
+    pub fn new(
+        seat: &'a Seat<'a>,
+        caller: Caller<'a>,
+        wire: &'a mut Wire<S>,
+        window: usize,
+    ) -> Self {
+        Self { seat, caller, wire, window, owed: VecDeque::new(), hold: None, packets: 0 }
     }
 
     /// Runs until the client says goodbye.
@@ -92,7 +98,7 @@ impl<'a, S: Socket> Client<'a, S> {
                 line.mail.notify_one();
                 return Ok(None);
             }
-            Packet::Publish(publish) => self.publish(publish.into(), is_cut).await?,
+            Packet::Publish(publish) => self.publish(publish, is_cut).await?,
             Packet::PublishRelease(release) => {
                 let (answer, id) = (Answer::Complete, release.packet_id);
                 hall.post().set_taken(*number, id, false);
@@ -112,16 +118,16 @@ impl<'a, S: Socket> Client<'a, S> {
         Ok(None)
     }
 
-    async fn publish(&mut self, mut publish: Publish, is_cut: bool) -> Result<()> {
+    async fn publish(&mut self, mut publish: Box<Publish>, is_cut: bool) -> Result<()> {
         let Seat { hall, number, name, .. } = self.seat;
         let alias = publish.properties.as_ref().and_then(|it| it.topic_alias);
         ensure!(is_topic(&publish.topic) && alias.is_none(), "a message has no proper topic");
         publish.properties.iter_mut().for_each(|it| it.subscription_ids = Vec::new());
         let once = publish.packet_id.filter(|_| publish.qos == QoS::ExactlyOnce);
         let (mut refusal, mut taken) = (None, Taken::default());
-        if let Err(verdict) = self.pass.may_publish(&publish).await {
-            ensure!(!verdict.disconnect, "it may not publish there");
-            refusal = Some(verdict.reason_code);
+        if !hall.door.may_publish(self.caller, &publish) {
+            // Hanging up would make the client send it again for ever, ahead of what it may send.
+            refusal = Some(PublishAckReason::NotAuthorized);
         } else if is_cut {
             hall.load.report(Trouble::TooLarge, name, 1);
             refusal = Some(PublishAckReason::QuotaExceeded);
@@ -163,9 +169,9 @@ impl<'a, S: Socket> Client<'a, S> {
         for _ in 0..TURN {
             let next = hall.post().next(*number, self.window);
             let Some((id, publish)) = next else { return Ok(()) };
-            let (awaits_ack, mut publish) = (publish.packet_id.is_some(), Publish::from(publish));
-            let is_sent = self.pass.may_read(&mut publish).await
-                && self.wire.send(Packet::Publish(publish.inner)).await?;
+            let awaits_ack = publish.packet_id.is_some();
+            let is_sent = hall.door.may_receive(self.caller, &publish.topic)
+                && self.wire.send(Packet::Publish(publish.into())).await?;
             if !(is_sent && awaits_ack) {
                 hall.post().settle(*number, id);
             }
@@ -178,7 +184,7 @@ impl<'a, S: Socket> Client<'a, S> {
     async fn subscribe(&mut self, request: Subscribe) -> Result<()> {
         let mut status = Vec::new();
         for (filter, options) in &request.topic_filters {
-            let granted = Self::grant(self.seat, self.pass, filter, options, request.id).await;
+            let granted = self.grant(filter, options, request.id);
             status.push(granted.unwrap_or_else(|refusal| refusal));
             // Each filter may walk all retained messages.
             yield_now().await;
@@ -190,20 +196,22 @@ impl<'a, S: Socket> Client<'a, S> {
         self.wire.send(Packet::SubscribeAck(answer)).await.map(drop)
     }
 
-    async fn grant(
-        Seat { hall, number, .. }: &Seat<'_>,
-        pass: &Pass,
-        filter: &TopicFilter,
+    fn grant(
+        &self,
+        filter: &str,
         options: &SubscriptionOptions,
         id: Option<NonZeroU32>,
     ) -> Result<SubscribeAckReason, SubscribeAckReason> {
+        let Seat { hall, number, .. } = self.seat;
         if filter.starts_with("$share/") {
             return Err(SubscribeAckReason::SharedSubscriptionNotSupported);
         }
         if !Filters::is_valid(filter) {
             return Err(SubscribeAckReason::TopicFilterInvalid);
         }
-        pass.may_subscribe(filter, options).await?;
+        if !hall.door.may_subscribe(self.caller, filter) {
+            return Err(SubscribeAckReason::NotAuthorized);
+        }
         let SubscriptionOptions { qos, no_local, retain_as_published, retain_handling } = *options;
         let terms = Terms { reliable: qos != QoS::AtMostOnce, no_local, retain_as_published, id };
         let mut post = hall.post();
@@ -220,7 +228,7 @@ impl<'a, S: Socket> Client<'a, S> {
 
     async fn unsubscribe(&mut self, request: Unsubscribe) -> Result<()> {
         let Seat { hall, number, .. } = self.seat;
-        let end = |filter: &TopicFilter| match hall.post().unsubscribe(*number, filter) {
+        let end = |filter: &ByteString| match hall.post().unsubscribe(*number, filter) {
             true => UnsubscribeAckReason::Success,
             false => UnsubscribeAckReason::NoSubscriptionExisted,
         };

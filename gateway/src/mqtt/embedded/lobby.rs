@@ -7,15 +7,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use rmqtt::net::{Listener, ListenerType, MqttStream};
-use rmqtt::types::{ConnectInfo, Id};
+use rmqtt_codec::v5::Connect;
+use rmqtt_net::{Listener, ListenerType, MqttStream};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::{sleep, timeout};
 use tracing::debug;
 
 use super::wire::Socket;
-use super::{Hall, MAX_CLIENTS, visit};
+use super::{Hall, MAX_CLIENTS, connect, visit};
 use crate::mqtt::load::Trouble;
 
 /// The time for TLS and CONNECT together, which is ample for a small device on a poor link.
@@ -82,7 +82,7 @@ struct Stranger {
 impl Stranger {
     async fn greet<S: Socket>(self, opening: impl Future<Output = Result<MqttStream<S>>>) {
         let Self { hall, seats, address, evicted } = self;
-        let connecting = Box::pin(timeout(PATIENCE, connect(opening, address)));
+        let connecting = Box::pin(timeout(PATIENCE, read_connect(opening)));
         let connected = tokio::select! {
             connected = connecting => connected,
             _ = evicted => return,
@@ -92,27 +92,17 @@ impl Stranger {
         if seat.is_none() {
             hall.load.report(Trouble::Connections, &address.ip().to_string(), 0);
         }
-        Box::pin(visit::run(&hall, stream, connect, seat.is_some())).await;
+        Box::pin(visit::run(&hall, stream, connect, address, seat.is_some())).await;
     }
 }
 
-async fn connect<S: Socket>(
+async fn read_connect<S: Socket>(
     opening: impl Future<Output = Result<MqttStream<S>>>,
-    address: SocketAddr,
-) -> Result<(MqttStream<S>, ConnectInfo)> {
+) -> Result<(MqttStream<S>, Box<Connect>)> {
     let mut stream = opening.await?;
-    let id = |local: SocketAddr, client, username| {
-        Id::new(0, local.port(), Some(local), Some(address), client, username)
-    };
     let connect = match &mut stream {
-        MqttStream::V3(stream) => {
-            let it = stream.recv_connect(PATIENCE).await?;
-            ConnectInfo::V3(id(stream.cfg.laddr, it.client_id.clone(), it.username.clone()), it)
-        }
-        MqttStream::V5(stream) => {
-            let it = stream.recv_connect(PATIENCE).await?;
-            ConnectInfo::V5(id(stream.cfg.laddr, it.client_id.clone(), it.username.clone()), it)
-        }
+        MqttStream::V3(stream) => connect::of_v3(*stream.recv_connect(PATIENCE).await?).into(),
+        MqttStream::V5(stream) => stream.recv_connect(PATIENCE).await?,
     };
     Ok((stream, connect))
 }

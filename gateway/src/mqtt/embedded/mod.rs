@@ -1,13 +1,13 @@
 //! The broker inside the gateway. Inputs are handed straight to the intake and outputs straight to
 //! its subscribers' mailboxes, so neither crosses a socket.
 //!
-//! The library gives the listener, the codecs and the door's hooks. Sessions are kept here, because
-//! the library's are bounded neither in bytes nor in number, and end with the process.
+//! The listener and the codecs are rmqtt's. Its broker is not used, because that bounds sessions
+//! neither in bytes nor in number, and ends them with the process.
 
 mod client;
+mod connect;
 mod door;
 mod lobby;
-mod pass;
 mod post;
 mod tap;
 #[cfg(test)]
@@ -22,13 +22,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use rmqtt::context::ServerContext;
-use rmqtt::net::{Builder, Listener};
+use rmqtt_net::{Builder, Listener};
 use tokio::sync::{mpsc, watch};
 use tracing::info;
 
+use self::door::Caller;
 pub use self::door::Door;
-use self::pass::Pass;
 use self::post::Post;
 use self::tap::Tap;
 use self::wire::{Room, SMALL};
@@ -46,17 +45,16 @@ const LINGER: Duration = Duration::from_millis(100);
 
 /// A broker that has its port.
 pub struct Server {
-    context: ServerContext,
     listener: Listener,
     address: SocketAddr,
-    door: Door,
+    door: Arc<Door>,
     post: Arc<Mutex<Post>>,
     load: Load,
 }
 
 /// What the tasks of all connections share.
 struct Hall {
-    context: ServerContext,
+    door: Arc<Door>,
     post: Arc<Mutex<Post>>,
     tap: Tap,
     load: Load,
@@ -75,21 +73,15 @@ fn lock(post: &Mutex<Post>) -> MutexGuard<'_, Post> {
 }
 
 impl Server {
-    pub(super) async fn bind(
-        wanted: SocketAddr,
-        door: Door,
-        load: Load,
-    ) -> Result<Self, OpenError> {
+    pub(super) fn bind(wanted: SocketAddr, door: Door, load: Load) -> Result<Self, OpenError> {
         let (listener, address) = listen(wanted, &door).map_err(|error| {
             match error.downcast_ref::<io::Error>().map(io::Error::kind) {
                 Some(io::ErrorKind::AddrInUse) => OpenError::PortInUse(wanted),
                 _ => OpenError::Listen(wanted, error),
             }
         })?;
-        let context = ServerContext::new().busy_check_enable(false);
-        let context = context.task_exec_workers(1).task_exec_queue_max(1).build().await;
         let post = Arc::new(Mutex::new(Post::new(load.clone())));
-        Ok(Self { context, listener, address, door, post, load })
+        Ok(Self { listener, address, door: door.into(), post, load })
     }
 
     pub(super) fn settle_in(&self, folder: &Path) {
@@ -107,13 +99,11 @@ impl Server {
         inputs: mpsc::Sender<Input>,
     ) {
         let interest = watch::Sender::new(interest);
-        let hooks = self.context.extends.hook_mgr().register();
-        self.door.guard(&*hooks, self.address).await;
-        hooks.start().await;
-        self.check_rights().await;
+        self.door.warn(self.address);
+        self.check_rights();
         let load = self.load.clone();
         let hall = Hall {
-            context: self.context.clone(),
+            door: self.door.clone(),
             post: self.post.clone(),
             tap: Tap { interest: interest.subscribe(), inputs: inputs.clone(), load: load.clone() },
             load,
@@ -132,17 +122,11 @@ impl Server {
     }
 
     /// Users and their rights may have changed since the sessions were stored.
-    async fn check_rights(&self) {
+    fn check_rights(&self) {
         let sessions = lock(&self.post).subscriptions();
-        for (number, owner, filters) in sessions {
-            let pass = Pass::of_absent(&self.context, self.listener.cfg.clone(), &owner).await;
-            let Ok(pass) = pass else { continue };
-            let mut revoked = Vec::new();
-            for filter in filters {
-                if pass.may_subscribe(&(*filter).into(), &Default::default()).await.is_err() {
-                    revoked.push(filter);
-                }
-            }
+        for (number, owner, mut revoked) in sessions {
+            let caller = Caller { username: owner.username.as_deref(), address: None };
+            revoked.retain(|filter| !self.door.may_subscribe(caller, filter));
             lock(&self.post).revoke(number, &revoked);
         }
     }
@@ -187,7 +171,7 @@ impl Server {
     }
 
     pub(super) fn outlet(&self) -> Outlet {
-        Outlet { context: self.context.clone(), post: self.post.clone() }
+        Outlet { post: self.post.clone() }
     }
 }
 
@@ -198,9 +182,7 @@ fn listen(address: SocketAddr, door: &Door) -> anyhow::Result<(Listener, SocketA
         .nodelay(true)
         // That of CONNECT. The wire sees to the packets after it.
         .max_packet_size(SMALL as u32)
-        .send_timeout(SEND_TIMEOUT)
-        // Zero is never: a message expires only if its sender says so.
-        .message_expiry_interval(Duration::ZERO);
+        .send_timeout(SEND_TIMEOUT);
     let listener = door.listen(listener)?;
     let address = listener.local_addr()?;
     Ok((listener, address))
@@ -208,7 +190,6 @@ fn listen(address: SocketAddr, door: &Door) -> anyhow::Result<(Listener, SocketA
 
 /// Publishes as the gateway itself.
 pub struct Outlet {
-    context: ServerContext,
     post: Arc<Mutex<Post>>,
 }
 
@@ -224,7 +205,7 @@ impl Outlet {
     }
 
     pub(super) async fn close(self) {
-        if self.context.sessions.count() > 0 {
+        if lock(&self.post).has_listeners() {
             tokio::time::sleep(LINGER).await;
         }
         lock(&self.post).save();

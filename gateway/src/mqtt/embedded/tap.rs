@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, anyhow};
-use rmqtt::codec::types::{Publish, QoS};
+use rmqtt_codec::types::{Publish, QoS};
 use tokio::sync::{mpsc, oneshot, watch};
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -25,7 +25,7 @@ async fn send(address: SocketAddr, client: &str, count: usize) -> TcpStream {
 async fn a_heavy_client_is_held_back_while_the_gateway_is_behind_and_loses_nothing() {
     let (config, (load, _)) = (Config::parse(&[]).unwrap(), load(""));
     let door = Door::new(&config.connection, "main").unwrap();
-    let server = Server::bind(([127, 0, 0, 1], 0).into(), door, load.clone()).await.unwrap();
+    let server = Server::bind(([127, 0, 0, 1], 0).into(), door, load.clone()).unwrap();
     let (address, (sender, mut inputs)) = (server.address(), mpsc::channel(4_000));
     let changes = mpsc::unbounded_channel().1;
     tokio::spawn(async move { server.receive(Interest::of(&config), changes, sender).await });

@@ -1,25 +1,26 @@
 //! One connection, from its CONNECT to its will.
 
+use std::net::SocketAddr;
 use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, SystemTime};
 
-use rmqtt::codec::v5::{ConnectAck, ConnectAckReason, Disconnect, DisconnectReasonCode, Packet};
-use rmqtt::net::MqttStream;
-use rmqtt::types::{ConnectInfo, ListenerConfig, Publish};
+use rmqtt_codec::types::Publish;
+use rmqtt_codec::v5::{
+    Connect, ConnectAck, ConnectAckReason, Disconnect, DisconnectReasonCode, Packet,
+};
+use rmqtt_net::MqttStream;
 use tokio::time::{sleep, timeout};
 use tracing::debug;
 
-use super::Hall;
 use super::client::{Client, is_topic};
-use super::pass::Pass;
+use super::door::Caller;
 use super::post::{Line, Owner};
 use super::wire::{LARGEST, Socket, Wire};
+use super::{Hall, connect};
 use crate::model::Printable;
 
-/// How long an absent MQTT 3 client keeps its session. In MQTT 5 the client says.
-const SESSION_SECS: u32 = 24 * 3_600;
 /// Unacknowledged messages to one subscriber: enough that a round trip does not set the pace.
 const MAX_IN_FLIGHT: u16 = 256;
 /// The bytes of a client id or a username, which an absent session keeps.
@@ -41,20 +42,27 @@ impl Drop for Seat<'_> {
     }
 }
 
-pub async fn run<S: Socket>(hall: &Hall, stream: MqttStream<S>, connect: ConnectInfo, fits: bool) {
-    let listener = match &stream {
-        MqttStream::V3(stream) => stream.cfg.clone(),
-        MqttStream::V5(stream) => stream.cfg.clone(),
-    };
-    let patience = match u64::from(connect.keep_alive()) {
+pub async fn run<S: Socket>(
+    hall: &Hall,
+    stream: MqttStream<S>,
+    connect: Box<Connect>,
+    address: SocketAddr,
+    fits: bool,
+) {
+    let patience = match u64::from(connect.keep_alive) {
         0 => FOR_EVER,
         secs => Duration::from_millis(secs * 1_500).max(Duration::from_secs(secs + 3)),
     };
-    let limit = connect.max_packet_size().map_or(0, |limit| limit.get());
-    let (mut wire, connect) =
-        (Wire::new(stream, hall.rooms.clone(), patience, limit), Arc::new(connect));
-    let admitted = Box::pin(admit(hall, listener, &connect, fits)).await;
-    let (pass, seat, session_present) = match admitted {
+    let limit = connect.max_packet_size.map_or(0, |limit| limit.get());
+    let mut wire = Wire::new(stream, hall.rooms.clone(), patience, limit);
+    let username = connect.username.as_deref().filter(|name| !name.is_empty());
+    let (caller, will) =
+        (Caller { username, address: Some(address.ip()) }, connect::will(&connect));
+    let admitting = async {
+        admit(hall, caller, &connect, will.as_ref(), fits).await?;
+        take_seat(hall, caller, &connect, address).await
+    };
+    let (seat, session_present) = match Box::pin(admitting).await {
         Ok(admitted) => admitted,
         Err(reason_code) => {
             let refusal = ConnectAck { reason_code, ..ConnectAck::default() };
@@ -62,21 +70,17 @@ pub async fn run<S: Socket>(hall: &Hall, stream: MqttStream<S>, connect: Connect
             return;
         }
     };
-    let (life_secs, window) = match &*connect {
-        ConnectInfo::V3(_, it) => (if it.clean_session { 0 } else { SESSION_SECS }, None),
-        ConnectInfo::V5(_, it) => (it.session_expiry_interval_secs, it.receive_max),
-    };
-
+    let (life_secs, window) = (connect.session_expiry_interval_secs, connect.receive_max);
     hall.post().set_life(seat.number, life_secs);
     let welcome = ConnectAck {
         session_present,
-        assigned_client_id: connect.client_id().is_empty().then(|| (*seat.name).into()),
+        assigned_client_id: connect.client_id.is_empty().then(|| (*seat.name).into()),
         max_packet_size: Some(LARGEST as u32),
         shared_subscription_available: false,
         ..ConnectAck::default()
     };
     let window = window.map_or(MAX_IN_FLIGHT, NonZeroU16::get).min(MAX_IN_FLIGHT);
-    let mut client = Client::new(&seat, &pass, &mut wire, window.into());
+    let mut client = Client::new(&seat, caller, &mut wire, window.into());
     let ended = tokio::select! {
         ended = client.serve(welcome) => Some(ended),
         () = seat.line.cut.notified() => None,
@@ -99,9 +103,9 @@ pub async fn run<S: Socket>(hall: &Hall, stream: MqttStream<S>, connect: Connect
         }
     }
     drop(wire);
-    let Some(will) = connect.last_will().filter(|_| wants_will) else { return };
-    let life = Duration::from_secs(life_secs.into());
-    let delay = will.will_delay_interval().unwrap_or_default().min(life);
+    let Some(will) = will.filter(|_| wants_will) else { return };
+    let delay = connect.last_will.as_ref().and_then(|will| will.will_delay_interval_sec);
+    let delay = Duration::from_secs(delay.unwrap_or(0).min(life_secs).into());
     if ended.is_some() && !delay.is_zero() {
         tokio::select! {
             () = sleep(delay) => {}
@@ -110,35 +114,27 @@ pub async fn run<S: Socket>(hall: &Hall, stream: MqttStream<S>, connect: Connect
     }
     // A device that is back in its session is not dead.
     let is_back = seat.line.resumed.load(Relaxed) && life_secs > 0;
-    if let Some(will) = Publish::try_from(will).ok().filter(|it| !is_back && is_topic(&it.topic))
-        && pass.may_publish(&will).await.is_ok()
-    {
+    if !is_back && is_topic(&will.topic) {
         let _ = hall.tap.take(&seat.name, &will).await;
         hall.post().forward(&will, seat.number, &seat.name);
     }
 }
 
-async fn admit<'a>(
-    hall: &'a Hall,
-    listener: ListenerConfig,
-    connect: &Arc<ConnectInfo>,
+async fn admit(
+    hall: &Hall,
+    caller: Caller<'_>,
+    connect: &Connect,
+    will: Option<&Publish>,
     fits: bool,
-) -> Result<(Pass, Seat<'a>, bool), ConnectAckReason> {
+) -> Result<(), ConnectAckReason> {
     match () {
         () if !fits => Err(ConnectAckReason::ServerBusy),
-        () if connect.client_id().len() > MAX_NAME => {
-            Err(ConnectAckReason::ClientIdentifierNotValid)
-        }
-        () if connect.username().is_some_and(|name| name.len() > MAX_NAME) => {
+        () if connect.client_id.len() > MAX_NAME => Err(ConnectAckReason::ClientIdentifierNotValid),
+        () if caller.username.is_some_and(|name| name.len() > MAX_NAME) => {
             Err(ConnectAckReason::BadUserNameOrPassword)
         }
-        () if connect.auth_method().is_some() => Err(ConnectAckReason::BadAuthenticationMethod),
-        () => {
-            let is_guarded = !listener.allow_anonymous;
-            let pass = Pass::ask(&hall.context, listener, connect.clone()).await?;
-            let seated = take_seat(hall, connect, is_guarded).await;
-            seated.map(|(seat, is_old)| (pass, seat, is_old)).ok_or(ConnectAckReason::NotAuthorized)
-        }
+        () if connect.auth_method.is_some() => Err(ConnectAckReason::BadAuthenticationMethod),
+        () => hall.door.admit(caller, connect, will).await,
     }
 }
 
@@ -147,32 +143,31 @@ async fn admit<'a>(
 /// user's session is not to be ended.
 async fn take_seat<'a>(
     hall: &'a Hall,
-    connect: &ConnectInfo,
-    is_guarded: bool,
-) -> Option<(Seat<'a>, bool)> {
-    let name: Arc<str> = match &**connect.client_id() {
+    caller: Caller<'_>,
+    connect: &Connect,
+    address: SocketAddr,
+) -> Result<(Seat<'a>, bool), ConnectAckReason> {
+    let name: Arc<str> = match &*connect.client_id {
         "" => {
             let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_micros();
-            let address = connect.ipaddress().map(|it| it.to_string()).unwrap_or_default();
             format!("{address}-{now:x}").into()
         }
         id => id.into(),
     };
-    let username = connect.username().filter(|name| !name.is_empty()).map(|name| (**name).into());
-    let owner = Owner { username, client: name.clone() };
+    let owner = Owner { username: caller.username.map(Into::into), client: name.clone() };
     loop {
         let other = {
             let mut post = hall.post();
             let old = post.session_of(&name);
             let is_anothers = old.is_some_and(|old| old.owner != owner);
-            if is_anothers && is_guarded {
-                return None;
+            if is_anothers && hall.door.is_guarded() {
+                return Err(hall.door.refuse_client_id(caller, &name));
             }
-            let clean = is_anothers || connect.clean_start();
+            let clean = is_anothers || connect.clean_start;
             let Some(other) = old.and_then(|old| old.line.clone()) else {
                 let line = Arc::new(Line::default());
                 let (number, is_old) = post.attach(owner, clean, line.clone());
-                return Some((Seat { hall, number, name, line }, is_old));
+                return Ok((Seat { hall, number, name, line }, is_old));
             };
             other.resumed.store(!clean, Relaxed);
             other

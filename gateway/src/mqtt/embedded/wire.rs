@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::{Buf, BytesMut};
-use rmqtt::codec::error::{EncodeError, SendPacketError};
-use rmqtt::codec::v5::{self, Packet};
-use rmqtt::codec::{MqttCodec, v3};
-use rmqtt::net::{MqttError, MqttStream};
+use rmqtt_codec::error::{EncodeError, SendPacketError};
+use rmqtt_codec::v5::{self, Packet};
+use rmqtt_codec::{MqttCodec, v3};
+use rmqtt_net::{MqttError, MqttStream};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
@@ -299,8 +299,8 @@ fn to_v3(packet: Packet) -> Option<v3::Packet> {
         }),
         Packet::SubscribeAck(v5::SubscribeAck { packet_id, status, .. }) => {
             let status = status.into_iter().map(|grant| match grant {
-                Grant::GrantedQos0 => Code::Success(rmqtt::types::QoS::AtMostOnce),
-                Grant::GrantedQos1 => Code::Success(rmqtt::types::QoS::AtLeastOnce),
+                Grant::GrantedQos0 => Code::Success(rmqtt_codec::types::QoS::AtMostOnce),
+                Grant::GrantedQos1 => Code::Success(rmqtt_codec::types::QoS::AtLeastOnce),
                 _ => Code::Failure,
             });
             v3::Packet::SubscribeAck { packet_id, status: status.collect() }

@@ -4,7 +4,7 @@ use std::io::{self, PipeReader, Write};
 use std::os::fd::AsRawFd;
 use std::thread;
 
-use rmqtt::net::{Builder, Listener};
+use rmqtt_net::{Builder, Listener};
 
 use super::pem::{self, Identity};
 use crate::config::Connection;

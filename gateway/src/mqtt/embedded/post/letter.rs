@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use rmqtt::codec::types::{Publish, QoS};
-use rmqtt::codec::v5::UserProperty;
+use rmqtt_codec::types::{Publish, QoS};
+use rmqtt_codec::v5::UserProperty;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use tokio::sync::OwnedSemaphorePermit;

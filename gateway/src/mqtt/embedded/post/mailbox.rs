@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::num::NonZeroU16;
 
-use rmqtt::codec::types::Publish;
+use rmqtt_codec::types::Publish;
 
 use super::letter::{Delivery, Rank};
 

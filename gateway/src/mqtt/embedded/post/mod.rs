@@ -14,8 +14,8 @@ use std::num::NonZeroU16;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rmqtt::codec::types::{Publish, QoS};
-use rmqtt::codec::v5::PublishProperties;
+use rmqtt_codec::types::{Publish, QoS};
+use rmqtt_codec::v5::PublishProperties;
 use tokio::sync::Semaphore;
 
 use self::file::{Change, SessionFile};

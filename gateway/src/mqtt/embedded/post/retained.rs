@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Bound::{Included, Unbounded};
 use std::sync::Arc;
 
-use rmqtt::types::TopicName;
+use bytestring::ByteString;
 
 use super::letter::{Letter, Rank};
 use crate::mqtt::interest::overlap;
@@ -14,7 +14,7 @@ const SHELF: usize = 8 << 20;
 
 #[derive(Default)]
 pub struct Retained {
-    by_topic: BTreeMap<TopicName, Arc<Letter>>,
+    by_topic: BTreeMap<ByteString, Arc<Letter>>,
     shelves: [Shelf; Rank::ALL.len()],
 }
 

@@ -79,6 +79,11 @@ impl Post {
         self.sessions.get(self.numbers.get(client)?)
     }
 
+    /// Whether any client is connected.
+    pub fn has_listeners(&self) -> bool {
+        self.sessions.values().any(|session| session.line.is_some())
+    }
+
     /// Gives a connection a session that has no line. Says its number, and whether it is an old one.
     pub fn attach(&mut self, owner: Owner, clean: bool, line: Arc<Line>) -> (u64, bool) {
         let old = self.numbers.get(&owner.client).copied();
