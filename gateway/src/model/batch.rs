@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::plugin::saving;
-use super::{Event, Text, Time, Value};
+use super::{Event, Time};
 
 /// An event from a device.
 #[derive(Clone, Debug)]
@@ -20,34 +20,8 @@ impl Input {
     /// Roughly how much memory it takes.
     #[inline]
     pub fn size(&self) -> usize {
-        let Event { id, kind, source, subject, zone, causes, data, .. } = &*self.event;
-        let texts = [id, kind, source].into_iter().chain(subject).chain(zone);
-        size_of::<Event>()
-            + texts.map(size_behind_text).sum::<usize>()
-            + causes.iter().map(|id| size_of::<Text>() + size_behind_text(id)).sum::<usize>()
-            + data.iter().map(size_of_entry).sum::<usize>()
+        super::plugin::size::of_event(&self.event)
     }
-}
-
-#[inline]
-fn size_behind_text(text: &Text) -> usize {
-    if text.is_heap_allocated() { text.len() } else { 0 }
-}
-
-#[inline]
-fn size_of_entry((name, value): (&Text, &Value)) -> usize {
-    size_of::<Text>() + size_behind_text(name) + size_of_value(value)
-}
-
-fn size_of_value(value: &Value) -> usize {
-    let behind = match value {
-        Value::Text(text) => size_behind_text(text),
-        Value::Bytes(bytes) => bytes.len(),
-        Value::List(items) => items.iter().map(size_of_value).sum(),
-        Value::Map(map) => map.iter().map(size_of_entry).sum(),
-        _ => 0,
-    };
-    size_of::<Value>() + behind
 }
 
 /// A place in stream order.

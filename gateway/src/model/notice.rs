@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Duration, Printable, Severity, Text, Time};
 
 /// Something that the operator should know. A `name` is written as in `rules.overheat`.
@@ -182,7 +184,7 @@ impl fmt::Display for Notice {
 }
 
 /// Lets the notices of trouble that lasts through once in [`Notice::REPEAT`].
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Reminder(Option<Time>);
 
 impl Reminder {

@@ -80,12 +80,13 @@ impl Instance {
         result
     }
 
-    /// Gathers the chunks of its state, all under one time limit.
+    /// Gathers the chunks of its state, all under one time limit: the longer, since a state that is
+    /// not saved is lost at the next start.
     pub fn save(
         &mut self,
         chunk: impl Fn(&mut Store<Host>, u64) -> wasmtime::Result<types::Chunk>,
     ) -> Result<SavedState, Fault> {
-        self.call(|store| {
+        self.attempt(true, |store| {
             let (mut chunks, mut size, mut cursor) = (Vec::new(), 0, Some(0));
             while let Some(at) = cursor {
                 let types::Chunk { bytes, next } = chunk(store, at)?;

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::model::{Event, Notice, Reminder, Time};
+use crate::model::Event;
 
 /// No gateway counts further, and from here none can count to an overflow.
 pub const MOST_COUNTED: u64 = 1 << 62;
@@ -130,29 +130,5 @@ pub(crate) mod blob {
     ) -> Result<T, D::Error> {
         let bytes = Vec::from(bytes::Bytes::deserialize(input)?);
         bytes.try_into().map_err(|_| Error::custom("bytes of the wrong length"))
-    }
-}
-
-/// Stored as the time of its last telling, which it gives away only by when it is next due.
-impl Serialize for Reminder {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let is_due = |micros| { *self }.is_due(Time::from_micros(micros));
-        let (mut early, mut due) = (i64::MIN, i64::MAX);
-        if is_due(early) {
-            return out.serialize_none();
-        }
-        while early + 1 < due {
-            let middle = early.midpoint(due);
-            *(if is_due(middle) { &mut due } else { &mut early }) = middle;
-        }
-        out.serialize_some(&(Time::from_micros(due) - Notice::REPEAT))
-    }
-}
-
-impl<'de> Deserialize<'de> for Reminder {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let mut reminder = Self::default();
-        Option::deserialize(input)?.map(|told| reminder.is_due(told));
-        Ok(reminder)
     }
 }
