@@ -17,8 +17,8 @@ use crate::model::{Notice, RecordId, Severity, Text};
 use crate::store::JournalHandle;
 use crate::store::checkpoint::{Checkpoint, Checkpoints};
 
-/// The journal grows by so many times a checkpoint's size until the next, which is then a small
-/// part of all that is written.
+/// The journal grows by so many times the size of the state until the next checkpoint, which is then
+/// a small part of all the work. However little room there is, it grows by that size over this.
 const GROWTH: u64 = 4;
 /// Less journal than this is run again in a moment.
 const LEAST_GROWTH: u64 = 4 << 20;
@@ -124,7 +124,7 @@ impl Saver {
             }
         }
         let ((newest, size), (tried, failed)) = (self.newest, self.tried);
-        let enough = (GROWTH * size).max(LEAST_GROWTH).min(self.most_growth).max(size);
+        let enough = (GROWTH * size).max(LEAST_GROWTH).min(self.most_growth).max(size / GROWTH);
         match position.0.saturating_sub(newest.0) {
             0 => false,
             _ if failed => tried.elapsed() >= AFTER_FAILURE,

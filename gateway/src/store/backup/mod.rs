@@ -37,7 +37,7 @@ const HISTORY: &str = "history.redb";
 /// How the name of a folder starts that a restore unpacks into.
 const UNPACKING: &str = ".restoring-";
 /// How the name of a folder starts that holds what a restore has replaced.
-const REPLACED: &str = "replaced-";
+pub(super) const REPLACED: &str = "replaced-";
 /// A file system's own, which a data folder has if it is a mount point.
 const LOST_AND_FOUND: &str = "lost+found";
 

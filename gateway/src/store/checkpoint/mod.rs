@@ -1,22 +1,25 @@
 //! Checkpoints: files with the state of the pipeline at a position of the journal.
 //!
-//! A file is a label, the length of its head, the head, the pipeline's state, and the XXH3 of all
-//! those. The numbers have eight bytes each, little-endian.
+//! A file is a label, the length of its head, the head, the pipeline's state under DEFLATE, and the
+//! XXH3 of all those. The numbers have eight bytes each, little-endian.
 
 pub mod trail;
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
+use flate2::Compression;
+use flate2::bufread::DeflateDecoder;
+use flate2::write::DeflateEncoder;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::codec;
 use super::file::{self, FileError, cannot};
 use crate::model::{RecordId, Revision};
-use crate::pipeline::Saved;
+use crate::pipeline::{Saved, Unreadable};
 
 const FAMILY: &[u8] = b"weir checkpoint ";
 const VERSION: &[u8] = b"1\n";
@@ -88,7 +91,7 @@ impl Checkpoints {
         self.list().first().map(|(position, _)| *position).unwrap_or_default()
     }
 
-    /// Adds one and gives its size. The journal must be synced up to it, and the history must have
+    /// Adds one and gives the size of its state. The journal must be synced up to it, and the history must have
     /// all outputs before it, since no start will make those again.
     pub fn add(&self, Checkpoint { head, pipeline }: &Checkpoint) -> Result<u64, FileError> {
         if !self.0.is_dir() {
@@ -98,14 +101,14 @@ impl Checkpoints {
         let mut size = 0;
         file::write_whole_with(&self.0, &format!("{:020}.state", head.position.0), |file| {
             let head = codec::encode(head).map_err(io::Error::other)?;
-            let summed = Summed { file, sum: Xxh3Default::new(), len: 0 };
-            let mut out = io::BufWriter::with_capacity(64 << 10, summed);
+            let mut out = Summed { file, sum: Xxh3Default::new() };
             for part in [FAMILY, VERSION, &(head.len() as u64).to_le_bytes(), &head] {
                 out.write_all(part)?;
             }
+            let mut out = DeflateEncoder::new(out, Compression::fast());
             pipeline.write_to(&mut out)?;
-            let Summed { file, sum, len } = out.into_inner()?;
-            size = len;
+            size = out.total_in();
+            let Summed { file, sum } = out.finish()?;
             file.write_all(&sum.digest().to_le_bytes())
         })?;
         for (_, path) in self.list().into_iter().rev().skip(KEPT) {
@@ -119,7 +122,7 @@ impl Checkpoints {
         file::set_aside(self.0.parent().unwrap_or(&self.0), path)
     }
 
-    /// Reads one of the [`list`](Self::list), and gives its size too.
+    /// Reads one of the [`list`](Self::list), and gives the size of its state too.
     pub fn read(path: &Path) -> Result<(Checkpoint, u64), CheckpointError> {
         let bytes = fs::read(path).map_err(cannot("read", path))?;
         let damaged = |cause: &dyn ToString| CheckpointError::Damaged {
@@ -137,23 +140,26 @@ impl Checkpoints {
         });
         let (head, pipeline) = parts.ok_or_else(|| damaged(&"its head is cut short"))?;
         let head = codec::decode(head).map_err(|cause| damaged(&cause))?;
-        let pipeline = Saved::read(pipeline).map_err(|cause| damaged(&cause))?;
-        Ok((Checkpoint { head, pipeline }, bytes.len() as u64))
+        let mut state = Vec::new();
+        DeflateDecoder::new(pipeline).read_to_end(&mut state).map_err(|cause| damaged(&cause))?;
+        let pipeline = Saved::read(&state).map_err(|cause| match cause {
+            Unreadable::Version(_) => CheckpointError::Newer(path.to_owned()),
+            Unreadable::Damaged(_) => damaged(&cause),
+        })?;
+        Ok((Checkpoint { head, pipeline }, state.len() as u64))
     }
 }
 
-/// A file, with the checksum and length of what has gone into it.
+/// A file, with the checksum of what has gone into it.
 struct Summed<'a> {
     file: &'a mut dyn Write,
     sum: Xxh3Default,
-    len: u64,
 }
 
 impl Write for Summed<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let written = self.file.write(bytes)?;
         self.sum.update(&bytes[..written]);
-        self.len += written as u64;
         Ok(written)
     }
 

@@ -13,7 +13,7 @@ pub(super) use self::calendar::Calendar;
 use self::input::{Input, Removal};
 use self::room::Room;
 use super::checkpoint::Checkpoints;
-use super::{History, JournalHandle, StoreError, damage, file};
+use super::{History, JournalHandle, StoreError, backup, damage, file};
 use crate::config::Storage;
 use crate::model::{Duration, Notice, Time};
 
@@ -197,7 +197,8 @@ impl Retention {
         let (rest, _) = *self.surveyed.get_or_insert_with(|| {
             let apart = ["journal", "history.redb", "checkpoints"];
             let rest = file::entries(&self.folder)
-                .filter(|it| !apart.iter().any(|name| it.file_name() == *name));
+                .filter(|it| !apart.iter().any(|name| it.file_name() == *name))
+                .filter(|it| !it.file_name().to_string_lossy().starts_with(backup::REPLACED));
             (rest.map(|entry| file::size(&entry.path())).sum(), Instant::now())
         });
         let checkpoints = Checkpoints::of(&self.folder).list();
