@@ -46,9 +46,11 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
+use rustix::process::Signal;
 use tokio::runtime::{self, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::{oneshot, watch};
-use tracing::info;
+use tracing::{info, warn};
 
 pub use self::answers::{Verdict, answer_levels};
 use self::bell::Bell;
@@ -109,6 +111,8 @@ impl Gateway {
             ..connection.or(config.connection.clone())?
         };
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+        // A write past `ulimit -f` then fails like any other, and does not end the process.
+        drop(runtime.block_on(async { signal(SignalKind::from_raw(Signal::XFSZ.as_raw())) })?);
         let bell = Arc::new(Bell::here());
         let load = Load::new(config, {
             let bell = bell.clone();
@@ -196,14 +200,16 @@ impl Gateway {
         if followed.is_ok() {
             runner.save_last();
         }
-        let left = runner.snapshot().map_or(Ok(()), |snapshot| control::leave(&folder, snapshot));
+        if let Some(Err(cause)) = runner.snapshot().map(|it| control::leave(&folder, it)) {
+            warn!("`weir status` will lack the last figures: {cause:#}");
+        }
         drop((runner, to_editor.send(Order::Stop)));
         let edited = match editor_outcome.recv_timeout(EDITOR_PATIENCE) {
             Err(mpsc::RecvTimeoutError::Disconnected) => Err(anyhow!(PANICKED)),
             outcome => outcome.unwrap_or(Ok(())),
         };
         // If the history failed, the runner only knows that it is gone.
-        join(keeper).and(followed).and(served).and(edited).and(left)
+        join(keeper).and(followed).and(served).and(edited)
     }
 }
 

@@ -13,7 +13,7 @@ impl Site {
     fn start_with_file_limit(&self, config: &str, limit: &str) -> (Process, Client) {
         fs::write(self.path("weir.toml"), config).unwrap();
         let weir = self.weir(&format!("run --config weir.toml --listen {}", self.port.number));
-        let script = format!(r#"echo $$ > pid; trap '' XFSZ; ulimit -S -f {limit}; exec "$@""#);
+        let script = format!(r#"echo $$ > pid; ulimit -S -f {limit}; exec "$@""#);
         let mut shell = Command::new("sh");
         shell.args(["-c", &script, "sh"]).arg(weir.get_program()).args(weir.get_args());
         for (name, value) in weir.get_envs() {

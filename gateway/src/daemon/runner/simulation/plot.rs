@@ -59,7 +59,8 @@ const RULES: &str = r#"
     by = "zone"
     over = "SPAN"
     every = "2s"
-    emit = { type = "busy", data = { count = "{count()}" } }
+    emit = "busy"
+    data = { count = "{count()}" }
     [rules.silent]
     plugin = "watchdog"
     alert = {}
