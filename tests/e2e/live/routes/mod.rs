@@ -115,6 +115,7 @@ fn a_journal_that_is_run_again_uses_the_routes_of_its_time() {
     let first = client.next_on("pager/old").payload;
     gateway.stop(Signal::TERM);
     std::fs::remove_file(site.path("weir-data/history.redb")).unwrap();
+    std::fs::remove_dir_all(site.path("weir-data/checkpoints")).unwrap();
 
     let _gateway = site.start(&config("new"));
     assert_eq!(client.next_on("pager/old").payload, first);

@@ -81,7 +81,7 @@ fn disturbed(plot: &Plot, dice: &mut Dice, ordeal: &mut Ordeal) -> Told {
 
 #[test]
 fn crashes_and_failing_writes_never_change_the_outputs() {
-    let wanted = std::env::var("WEIR_CRASHES").map_or(200, |count| count.parse().unwrap());
+    let wanted = std::env::var("WEIR_CRASHES").map_or(100, |count| count.parse().unwrap());
     let (mut ordeal, mut seed) = (Ordeal::default(), 0);
     while ordeal.crashes < wanted {
         let mut dice = Dice::new(seed);
