@@ -40,7 +40,7 @@ enum Command {
         #[arg(value_name = "NAME")]
         plugin: Option<String>,
         #[command(flatten)]
-        target: Target,
+        target: Box<Target>,
     },
 }
 

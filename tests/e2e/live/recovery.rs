@@ -21,7 +21,7 @@ const CONFIG: &str = r#"
     [rules]
     smoke = { match = "smoke", by = "zone", alert = { clear = "smoke.gone" } }
     burglary = { match = "glass -> motion", by = "zone", within = "36500d", alert = {} }
-    ajar = { match = "open -> not close for 5s", by = "zone", alert = {} }
+    ajar = { match = "open -> not close for 5s", by = "zone", alert = { clear = "close" } }
     armed = { match = "arm", context = { name = "armed", value = "{by}" } }
     intruder = { match = "step(context('armed') == 'night shift')", alert = {} }
 "#;
@@ -76,7 +76,7 @@ fn check(site: &mut Site) {
     let expected = "ajar yard, burglary shop, burglary store, flood, intruder, smoke attic, \
         smoke hall cleared, smoke lab cleared, smoke roof";
     assert_eq!(told.join(", "), expected);
-    let oldest = alerts.last().unwrap()["id"].as_str().unwrap();
+    let oldest = alerts.iter().find(|it| it["zone"] == "hall").unwrap()["id"].as_str().unwrap();
     assert_eq!(site.alerts(&format!("explain {oldest}"))[0]["causes"][0]["id"], "puff");
     assert!(site.try_run(&["events", "list", "--type", "arm"]).unwrap().contains("night shift"));
     assert!(!site.path("weir-data/damaged").exists());

@@ -112,5 +112,5 @@ fn the_folder_and_the_socket_are_the_owners_alone_whatever_the_umask() {
     gateway.stop(Signal::TERM);
     let mut open = running.into_iter().chain(modes()).collect::<Vec<_>>();
     open.retain(|(it, _)| it.permissions().mode() & 0o077 != 0);
-    assert_eq!(open.iter().map(|(_, path)| path).collect::<Vec<_>>(), [Path::new(""); 0]);
+    assert!(open.is_empty(), "{open:?}");
 }
