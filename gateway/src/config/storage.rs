@@ -49,13 +49,19 @@ impl Storage {
             table.only(&["keep_events", "keep_alerts", "max_size", "sync", "warm_up"])?;
         let default = Self::default();
         Ok(Self {
-            keep_events: table.read("keep_events", Item::duration)?.unwrap_or(default.keep_events),
-            keep_alerts: table.read("keep_alerts", Item::duration)?.unwrap_or(default.keep_alerts),
+            keep_events: table.read("keep_events", keep)?.unwrap_or(default.keep_events),
+            keep_alerts: table.read("keep_alerts", keep)?.unwrap_or(default.keep_alerts),
             max_size: table.read("max_size", max_size)?.unwrap_or(default.max_size),
             sync: table.read("sync", SyncPolicy::read)?.unwrap_or(default.sync),
             warm_up: table.read("warm_up", Item::duration)?.unwrap_or(default.warm_up),
         })
     }
+}
+
+/// Whoever writes 0 may mean no limit, and would lose everything.
+fn keep(item: &Item) -> Checked<Duration> {
+    let none = || item.mismatch(r#"more than 0; for no limit, write "36500d""#);
+    Some(item.duration()?).filter(|span| *span > Duration::ZERO).ok_or_else(none)
 }
 
 fn max_size(item: &Item) -> Checked<u64> {
@@ -68,7 +74,7 @@ impl SyncPolicy {
     const DEFAULT: Self = Self::Every(std::time::Duration::from_secs(1));
 
     fn read(sync: &Item) -> Checked<Self> {
-        if sync.name()? == "always" {
+        if sync.name().is_ok_and(|name| name == "always") {
             return Ok(Self::Always);
         }
         let span = sync.duration().map_err(|_| sync.mismatch(r#""always", or a duration"#))?;
@@ -76,5 +82,25 @@ impl SyncPolicy {
             0 => Self::Always,
             micros => Self::Every(std::time::Duration::from_micros(micros)),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::config::Config;
+    use crate::model::Document;
+
+    #[test]
+    fn a_wrong_value_says_what_to_write() {
+        for (line, advice) in [
+            ("keep_alerts = '0s'", "for no limit"),
+            ("keep_events = '0d'", "for no limit"),
+            ("max_size = '1MB'", "at least 32MB"),
+            ("sync = true", r#""always", or a duration"#),
+        ] {
+            let file = Document { name: "weir.toml".to_owned(), text: format!("storage.{line}") };
+            let error = Config::parse(&[file]).unwrap_err().to_string();
+            assert!(error.contains(advice), "{error}");
+        }
     }
 }

@@ -114,3 +114,12 @@ fn a_gateway_starts_past_damaged_files_and_says_which() {
     assert!(damaged.iter().all(|name| told.iter().any(|alert| alert["key"] == *name)), "{told:?}");
     assert_eq!(fs::read_dir(site.path("weir-data/damaged")).unwrap().count(), damaged.len());
 }
+
+#[test]
+fn a_question_to_a_damaged_history_is_told_what_to_do() {
+    let mut site = Site::new(Kind::Embedded);
+    site.start(SMOKE).0.stop(Signal::TERM);
+    fs::write(site.path("weir-data/history.redb"), "noise".repeat(1_000)).unwrap();
+    let (_, error) = site.try_run(&["alerts", "list"]).unwrap_err();
+    assert!(error.contains("starting the gateway sets it aside"), "{error}");
+}

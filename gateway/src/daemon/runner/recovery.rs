@@ -56,17 +56,14 @@ impl Runner {
                             self.saver.resume(position, size);
                             return Ok(Some(position));
                         }
-                        Err(cause) => format!("{} cannot be taken up: {cause:#}", path.display()),
+                        Err(cause) => format!("it cannot be taken up: {cause:#}"),
                     }
                 }
                 Err(newer @ CheckpointError::Newer(_)) => return Err(newer.into()),
+                Err(CheckpointError::Damaged { cause, .. }) => cause,
                 Err(cause) => cause.to_string(),
             };
-            let message = match checkpoints.set_aside(&path) {
-                Ok(kept) => format!("{cause}. It is now {}", kept.display()),
-                Err(failure) => format!("{cause}, and {failure}"),
-            };
-            self.complain("checkpoint", Severity::Warning, message);
+            self.notices.push(Output::Notice(checkpoints.set_aside(&path, &cause)));
         }
         Ok(None)
     }

@@ -16,9 +16,9 @@ use flate2::write::DeflateEncoder;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
-use super::codec;
 use super::file::{self, FileError, cannot};
-use crate::model::{RecordId, Revision};
+use super::{codec, damage};
+use crate::model::{Notice, RecordId, Revision};
 use crate::pipeline::{Saved, Unreadable};
 
 const FAMILY: &[u8] = b"weir checkpoint ";
@@ -117,9 +117,10 @@ impl Checkpoints {
         Ok(size)
     }
 
-    /// Takes one out of use without destroying it, and says where it is now.
-    pub fn set_aside(&self, path: &Path) -> Result<PathBuf, FileError> {
-        file::set_aside(self.0.parent().unwrap_or(&self.0), path)
+    /// Takes one out of use without destroying it, and gives the notice of that.
+    pub fn set_aside(&self, path: &Path, cause: &str) -> Notice {
+        let cost = "the start goes further back in the journal";
+        damage::try_to_set_aside(self.0.parent().unwrap_or(&self.0), path, cause, cost)
     }
 
     /// Reads one of the [`list`](Self::list), and gives the size of its state too.

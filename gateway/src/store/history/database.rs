@@ -120,7 +120,10 @@ pub fn open_to_read(path: &Path) -> Result<ReadOnlyDatabase, Fault> {
             builder().open(path)?.close()?;
             Ok(builder().open_read_only(path)?)
         }
-        opened => Ok(opened?),
+        opened => opened.map_err(|error| match Fault::from(error) {
+            fault if fault.suggests_damage() => Fault::Unopened(fault.into()),
+            fault => fault,
+        }),
     }
 }
 

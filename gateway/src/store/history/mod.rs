@@ -75,6 +75,8 @@ enum Fault {
     Dangling,
     #[error("it is malformed: {0}")]
     Malformed(String),
+    #[error("{0}. If it is damaged, starting the gateway sets it aside and keeps all else")]
+    Unopened(Box<Fault>),
     #[error("it cannot be opened")]
     Closed,
     #[error(transparent)]
@@ -91,7 +93,7 @@ impl Fault {
     /// Whether what is in the file may be to blame.
     fn suggests_damage(&self) -> bool {
         match self {
-            Self::Dangling | Self::Malformed(_) | Self::Value(_) => true,
+            Self::Dangling | Self::Malformed(_) | Self::Unopened(_) | Self::Value(_) => true,
             Self::Database(error) => match &**error {
                 redb::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,
                 redb::Error::PreviousIo | redb::Error::DatabaseClosed => false,
