@@ -56,24 +56,39 @@ async fn a_heavy_client_is_held_back_while_the_gateway_is_behind_and_loses_nothi
     assert_eq!(heard, Vec::from_iter((0..3_000).map(|n| n.to_string())));
 }
 
-#[test]
-fn ever_new_contexts_push_out_only_older_contexts() {
-    let (load, told) = load("");
+/// Retains an alert and 5,000 contexts that do not all fit, and gives the topics that are left.
+fn retained_of(load: &Load, value: impl Fn(u32) -> &'static str) -> Vec<String> {
     let mut post = Post::new(load.clone());
-    let retain = |post: &mut Post, levels: &str| {
-        let (topic, payload) = (format!("weir/main/{levels}"), vec![b'1'; 4_000].into());
+    let mut retain = |levels: &str, value: &str| {
+        let payload = format!(r#"{{"type":"context.seen","data":{{"value":{value}}}{:4000}}}"#, "");
+        let (topic, payload) = (format!("weir/main/{levels}"), payload.into());
         post.announce(&Publication { topic, payload, retain: true, ..Publication::default() });
     };
-    retain(&mut post, "active/smoke");
-    (0..5_000).for_each(|key| retain(&mut post, &format!("context/seen/{key}")));
+    retain("active/smoke", "1");
+    (0..5_000).for_each(|key| retain(&format!("context/seen/{key}"), value(key)));
 
     let owner = post::Owner { username: None, client: "wall".into() };
     let (session, _) = post.attach(owner, true, Arc::default());
     post.replay(session, "#", post::Terms::default());
     let kept = std::iter::from_fn(|| post.next(session, usize::MAX));
-    let kept = Vec::from_iter(kept.map(|(_, it)| it.topic["weir/main/".len()..].to_owned()));
+    kept.map(|(_, it)| it.topic["weir/main/".len()..].to_owned()).collect()
+}
+
+#[test]
+fn ever_new_contexts_push_out_only_older_contexts() {
+    let (load, told) = load("");
+    let kept = retained_of(&load, |_| "1");
     let has = |levels: &str| kept.iter().any(|topic| topic == levels);
     assert!(has("active/smoke") && has("context/seen/4999") && !has("context/seen/0"));
     assert_eq!(kept.len() as u64 + load.dropped(), 5_001);
     assert_eq!(told.lock().unwrap().len(), 1);
+}
+
+#[test]
+fn contexts_that_are_null_give_way_first_and_are_no_loss() {
+    let (load, told) = load("");
+    let kept = retained_of(&load, |key| if key < 100 { "1" } else { "null" });
+    assert!(kept.len() < 5_000);
+    assert!((0..100).all(|key| kept.contains(&format!("context/seen/{key}"))));
+    assert_eq!((load.dropped(), told.lock().unwrap().len()), (0, 0));
 }

@@ -20,7 +20,8 @@ pub struct Retained {
 
 #[derive(Default)]
 struct Shelf {
-    by_age: BTreeMap<u64, Arc<Letter>>,
+    /// In the order in which they give way: by whether they are missed, and then by age.
+    in_line: BTreeMap<(bool, u64), Arc<Letter>>,
     weight: usize,
 }
 
@@ -38,17 +39,17 @@ impl Retained {
         }
         let mut lost = 0;
         while self.shelves[rank as usize].weight + letter.weight > SHELF {
-            match self.shelves[rank as usize].by_age.values().next().cloned() {
-                Some(oldest) if rank != Rank::Device || oldest.is_expired() => {
-                    lost += u64::from(!oldest.is_expired());
-                    self.remove(&oldest.publish.topic);
+            match self.shelves[rank as usize].in_line.first_key_value() {
+                Some((&(is_missed, _), first)) if rank != Rank::Device || first.is_expired() => {
+                    lost += u64::from(is_missed && !first.is_expired());
+                    self.remove(&first.publish.topic.clone());
                 }
                 _ => return lost + 1,
             }
         }
         let shelf = &mut self.shelves[rank as usize];
         shelf.weight += letter.weight;
-        shelf.by_age.insert(letter.serial, letter.clone());
+        shelf.in_line.insert((!is_null_context(letter), letter.serial), letter.clone());
         self.by_topic.insert(topic.clone(), letter.clone());
         lost
     }
@@ -76,7 +77,20 @@ impl Retained {
         if let Some(letter) = self.by_topic.remove(topic) {
             let shelf = &mut self.shelves[letter.rank as usize];
             shelf.weight -= letter.weight;
-            shelf.by_age.remove(&letter.serial);
+            for is_missed in [false, true] {
+                shelf.in_line.remove(&(is_missed, letter.serial));
+            }
         }
     }
+}
+
+/// Such a letter tells a new subscriber no more than its absence does. Every tag that has ever
+/// left the site leaves one, and those must not push out the tags that are there.
+fn is_null_context(letter: &Letter) -> bool {
+    let read = || serde_json::from_slice::<serde_json::Value>(&letter.publish.payload);
+    letter.rank == Rank::Output
+        && read().is_ok_and(|event| {
+            event["type"].as_str().is_some_and(|kind| kind.starts_with("context."))
+                && event["data"].get("value").is_some_and(serde_json::Value::is_null)
+        })
 }
