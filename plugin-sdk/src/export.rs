@@ -7,15 +7,15 @@ use weir_expr::{Duration, Position, Section, Site, Time, Value, pack};
 use crate::wit::decoder_world::exports::weir::plugin::decoder;
 use crate::wit::filter_world::exports::weir::plugin::filter;
 use crate::wit::pattern_world::exports::weir::plugin::{inspect, pattern};
-use crate::wit::pattern_world::weir::plugin::host;
-use crate::wit::{Batch, Chunk, Level, NamedValues, Place, Setup, StartError};
-use crate::{Decoder, Filter, Host, Pattern};
+use crate::wit::pattern_world::weir::plugin::{host, types};
+use crate::wit::{Batch, Chunk, Description, Level, NamedValues, Place, Setup, StartError};
+use crate::{Decoder, Filter, Host, Known, Pattern};
 
 /// Makes the crate a pattern plugin, given a type that is a [`Pattern`](crate::Pattern).
 #[macro_export]
 macro_rules! export_pattern {
     ($plugin:ty) => {
-        $crate::export_in!(pattern_world, $plugin);
+        $crate::export_in!(pattern_world, Pattern, $plugin);
     };
 }
 
@@ -23,7 +23,7 @@ macro_rules! export_pattern {
 #[macro_export]
 macro_rules! export_filter {
     ($plugin:ty) => {
-        $crate::export_in!(filter_world, $plugin);
+        $crate::export_in!(filter_world, Filter, $plugin);
     };
 }
 
@@ -31,7 +31,7 @@ macro_rules! export_filter {
 #[macro_export]
 macro_rules! export_decoder {
     ($plugin:ty) => {
-        $crate::export_in!(decoder_world, $plugin);
+        $crate::export_in!(decoder_world, Decoder, $plugin);
     };
 }
 
@@ -55,27 +55,67 @@ macro_rules! export_keyed_filter {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! export_in {
-    ($world:ident, $plugin:ty) => {
+    ($world:ident, $kind:ident, $plugin:ty) => {
         #[allow(unsafe_code, dead_code)]
         const _: () = {
-            type Component = $crate::export::Exported<$plugin>;
+            struct Component;
+            impl $crate::export::Package for Component {
+                type Plugin = $plugin;
+            }
+            impl $crate::wit::$world::exports::weir::plugin::about::Guest for Component {
+                fn describe() -> $crate::wit::Description {
+                    $crate::export::description(
+                        env!("CARGO_PKG_VERSION"),
+                        env!("CARGO_PKG_DESCRIPTION"),
+                        <$plugin as $crate::$kind>::SETTINGS,
+                    )
+                }
+            }
             #[cfg(target_arch = "wasm32")]
     $crate::wit::$world::export!(Component with_types_in $crate::wit::$world);
-            let _: Option<Component> = None;
         };
     };
+}
+
+/// Stands for the author's crate, in which the macros make one.
+pub trait Package {
+    /// Its plugin.
+    type Plugin;
+}
+
+/// What a plugin says of itself.
+pub fn description(version: &str, summary: &str, settings: Known) -> Description {
+    let setting = |(name, help): &(&str, &str)| types::Setting {
+        name: (*name).to_owned(),
+        help: (*help).to_owned(),
+        extras: Vec::new(),
+    };
+    Description {
+        version: version.to_owned(),
+        summary: summary.to_owned(),
+        settings: settings.iter().map(setting).collect(),
+        extras: Vec::new(),
+    }
 }
 
 /// A plugin as the resource that its component exports.
 pub struct Exported<P>(RefCell<P>);
 
-impl<P: Pattern> pattern::Guest for Exported<P> {
-    type Rule = Self;
+impl<P> Exported<P> {
+    /// Without WASI a panic would say nothing, so it is told to the gateway's log.
+    fn begin(start: impl FnOnce() -> Result<P, StartError>) -> Result<Self, StartError> {
+        std::panic::set_hook(Box::new(|panic| host::log(Level::Error, &panic.to_string())));
+        Ok(Self(start()?.into()))
+    }
+}
+
+impl<C: Package<Plugin: Pattern>> pattern::Guest for C {
+    type Rule = Exported<C::Plugin>;
 }
 
 impl<P: Pattern> pattern::GuestRule for Exported<P> {
     fn start(setup: Setup) -> Result<pattern::Rule, StartError> {
-        Ok(pattern::Rule::new(Self(P::start(setup, &Gateway)?.into())))
+        Self::begin(|| P::start(setup, &Gateway)).map(pattern::Rule::new)
     }
 
     fn needs(&self) -> pattern::Needs {
@@ -91,23 +131,23 @@ impl<P: Pattern> pattern::GuestRule for Exported<P> {
     }
 }
 
-impl<P: Pattern> inspect::Guest for Exported<P> {
+impl<C: Package<Plugin: Pattern>> inspect::Guest for C {
     fn waiting(
         rule: pattern::RuleBorrow,
         key: Option<Vec<u8>>,
         limit: u32,
     ) -> Option<Vec<inspect::Pending>> {
-        rule.get::<Self>().0.borrow().waiting(key.as_deref(), limit as usize)
+        rule.get::<Exported<C::Plugin>>().0.borrow().waiting(key.as_deref(), limit as usize)
     }
 }
 
-impl<F: Filter> filter::Guest for Exported<F> {
-    type Filter = Self;
+impl<C: Package<Plugin: Filter>> filter::Guest for C {
+    type Filter = Exported<C::Plugin>;
 }
 
 impl<F: Filter> filter::GuestFilter for Exported<F> {
     fn start(setup: Setup) -> Result<filter::Filter, StartError> {
-        Ok(filter::Filter::new(Self(F::start(setup, &Gateway)?.into())))
+        Self::begin(|| F::start(setup, &Gateway)).map(filter::Filter::new)
     }
 
     fn needs(&self) -> filter::Needs {
@@ -123,13 +163,13 @@ impl<F: Filter> filter::GuestFilter for Exported<F> {
     }
 }
 
-impl<D: Decoder> decoder::Guest for Exported<D> {
-    type Decoder = Self;
+impl<C: Package<Plugin: Decoder>> decoder::Guest for C {
+    type Decoder = Exported<C::Plugin>;
 }
 
 impl<D: Decoder> decoder::GuestDecoder for Exported<D> {
     fn start(setup: Setup) -> Result<decoder::Decoder, StartError> {
-        Ok(decoder::Decoder::new(Self(D::start(setup, &Gateway)?.into())))
+        Self::begin(|| D::start(setup, &Gateway)).map(decoder::Decoder::new)
     }
 
     fn decode(

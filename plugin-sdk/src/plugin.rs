@@ -3,14 +3,17 @@
 //! Whoever implements these must see to it that the answers depend neither on how the inputs are
 //! cut into batches nor on a save and a start from the saved state in between.
 
-use crate::Host;
 use crate::wit::{
     Batch, Chunk, Decoded, FilterNeeds, Message, Needs, Pending, Progress, Setup, StartError,
     Verdicts,
 };
+use crate::{Host, Known};
 
 /// Turns events and the passing of time into reports.
 pub trait Pattern: Sized + 'static {
+    /// The keys of its settings, to give to [`Settings::new`](crate::Settings::new).
+    const SETTINGS: Known = &[];
+
     /// Starts one rule, afresh or from `setup.saved`.
     fn start(setup: Setup, host: &dyn Host) -> Result<Self, StartError>;
 
@@ -31,6 +34,9 @@ pub trait Pattern: Sized + 'static {
 
 /// Passes, drops or rewrites inputs.
 pub trait Filter: Sized + 'static {
+    /// The keys of its settings, to give to [`Settings::new`](crate::Settings::new).
+    const SETTINGS: Known = &[];
+
     /// Starts one filter, afresh or from `setup.saved`.
     fn start(setup: Setup, host: &dyn Host) -> Result<Self, StartError>;
 
@@ -46,6 +52,9 @@ pub trait Filter: Sized + 'static {
 
 /// Turns the bytes of messages into values.
 pub trait Decoder: Sized + 'static {
+    /// The keys of its settings, to give to [`Settings::new`](crate::Settings::new).
+    const SETTINGS: Known = &[];
+
     /// Starts one decoder, afresh or from `setup.saved`.
     fn start(setup: Setup, host: &dyn Host) -> Result<Self, StartError>;
 

@@ -48,6 +48,9 @@ impl SettingError {
     }
 }
 
+/// The keys that a plugin takes, each with a line of help for `weir plugin inspect`.
+pub type Known = &'static [(&'static str, &'static str)];
+
 /// What a rule, filter or decoder is configured with.
 #[derive(Debug)]
 pub struct Settings<'a> {
@@ -57,12 +60,13 @@ pub struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     /// Reads the settings of a setup, and refuses any whose key is not `known`.
-    pub fn new(setup: &'a Setup, known: &[&str]) -> Result<Self, SettingError> {
+    pub fn new(setup: &'a Setup, known: Known) -> Result<Self, SettingError> {
+        let known = known.iter().map(|(key, _)| *key);
         let values: Map = serde_json::from_str(&setup.settings)
             .map_err(|error| SettingError::new("", format!("unreadable settings: {error}")))?;
-        let stranger = values.iter().map(|(key, _)| key).find(|key| !known.contains(&key.as_str()));
+        let stranger =
+            values.iter().map(|(key, _)| key).find(|key| known.clone().all(|it| *key != it));
         let Some(key) = stranger.cloned() else { return Ok(Self { setup, values }) };
-        let known = known.iter().copied();
         let others = GATEWAY_KEYS.into_iter().filter(|other| key != *other);
         let message = match did_you_mean(&key, known.clone().chain(others)) {
             hint if hint.is_empty() => unknown("key", &key, known),

@@ -10,8 +10,8 @@ pub use pattern_world::exports::weir::plugin::pattern::{
 };
 pub use pattern_world::weir::plugin::host::{Level, Place};
 pub use pattern_world::weir::plugin::types::{
-    Batch, Chunk, DefaultKey, Input, InputKind, Limits, Marks, NamedValues, Selector, SettingError,
-    Setup, Span, StartError,
+    Batch, Chunk, DefaultKey, Description, Input, InputKind, Limits, Marks, NamedValues, Selector,
+    SettingError, Setup, Span, StartError,
 };
 
 macro_rules! world {
@@ -34,15 +34,15 @@ world!(pattern_world { world: "inspectable-pattern-plugin" });
 world!(filter_world {
     world: "filter-plugin",
     with: {
-        "weir:plugin/types@0.1.0": crate::wit::pattern_world::weir::plugin::types,
-        "weir:plugin/host@0.1.0": crate::wit::pattern_world::weir::plugin::host,
+        "weir:plugin/types@1.0.0": crate::wit::pattern_world::weir::plugin::types,
+        "weir:plugin/host@1.0.0": crate::wit::pattern_world::weir::plugin::host,
     },
 });
 world!(decoder_world {
     world: "decoder-plugin",
     with: {
-        "weir:plugin/types@0.1.0": crate::wit::pattern_world::weir::plugin::types,
-        "weir:plugin/host@0.1.0": crate::wit::pattern_world::weir::plugin::host,
+        "weir:plugin/types@1.0.0": crate::wit::pattern_world::weir::plugin::types,
+        "weir:plugin/host@1.0.0": crate::wit::pattern_world::weir::plugin::host,
     },
 });
 

@@ -44,7 +44,7 @@ fn a_plugin_is_described_by_its_exports_and_imports() {
             (&description.kinds[..], description.version.as_deref()),
             (kinds, Some("0.1.0"))
         );
-        assert!(description.imports.contains(&"weir:plugin/types@0.1.0".to_owned()));
+        assert!(description.imports.contains(&"weir:plugin/types@1.0.0".to_owned()));
     }
     assert_eq!(load(b"\0asm\x0d\0\x01\0").describe().kinds, []);
 }

@@ -6,7 +6,9 @@ use super::saved::Memory;
 use super::table::Age;
 use super::{Deadline, Part, State};
 use crate::wit::{Batch, Chunk, Limits, Place, Setup, StartError, Verdicts};
-use crate::{Env, Filter, FilterNeeds, Host, Input, SettingError, Settings, Stamped, Verdict};
+use crate::{
+    Env, Filter, FilterNeeds, Host, Input, Known, SettingError, Settings, Stamped, Verdict,
+};
 
 /// A filter that keeps a state for each key. `Self` is its settings.
 pub trait KeyedFilter: Sized + 'static {
@@ -14,7 +16,7 @@ pub trait KeyedFilter: Sized + 'static {
     type State: State;
 
     /// The keys of its settings. Any other is refused.
-    const SETTINGS: &[&str];
+    const SETTINGS: Known;
 
     /// The version of its saved state. Raise it when `State` changes.
     const VERSION: u32 = 1;
@@ -89,6 +91,8 @@ impl<F: KeyedFilter> KeyedJudge<F> {
 }
 
 impl<F: KeyedFilter> Filter for KeyedJudge<F> {
+    const SETTINGS: Known = F::SETTINGS;
+
     fn start(mut setup: Setup, _: &dyn Host) -> Result<Self, StartError> {
         let filter = F::start(&Settings::new(&setup, F::SETTINGS)?)?;
         let upgrade = |version, part, bytes: &[u8]| match part {

@@ -10,8 +10,8 @@ mod timing;
 
 use serde::{Deserialize, Serialize};
 use weir_sdk::{
-    Cx, DefaultKey, Duration, Input, Key, Keyed, Keys, Needs, ReportKind, SettingError, Settings,
-    Signal, Time, Waiting, export_keyed,
+    Cx, DefaultKey, Duration, Input, Key, Keyed, Keys, Known, Needs, ReportKind, SettingError,
+    Settings, Signal, Time, Waiting, export_keyed,
 };
 
 use crate::items::ForEach;
@@ -82,7 +82,12 @@ impl Keyed for Clock {
     type State = Option<Told>;
     /// The end of the last gap.
     type Shared = Option<Time>;
-    const SETTINGS: &[&str] = &["at", "every", "schedule", "for_each"];
+    const SETTINGS: Known = &[
+        ("at", "times of day, such as \"Mon-Fri 07:30\""),
+        ("every", "a period"),
+        ("schedule", "spans of the day or week, whose edges are reported"),
+        ("for_each", "zones, devices or subjects, each of which gets a report"),
+    ];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         Ok(Self {

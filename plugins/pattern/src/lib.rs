@@ -22,7 +22,7 @@ mod watch;
 
 use serde::{Deserialize, Serialize};
 use weir_sdk::{
-    Cx, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, Waiting, export_keyed,
+    Cx, Input, Keyed, Keys, Known, Needs, SettingError, Settings, Signal, Waiting, export_keyed,
 };
 
 use crate::order::{Place, Span};
@@ -48,8 +48,15 @@ struct Pending {
 impl Keyed for Pattern {
     type State = Pending;
     type Shared = Watch;
-    const SETTINGS: &[&str] =
-        &["match", "within", "where", "pair", "consume", "evaluate", "uncertain"];
+    const SETTINGS: Known = &[
+        ("match", "the pattern; required"),
+        ("within", "the longest time from the first event of a match to its last"),
+        ("where", "a condition on the whole match"),
+        ("pair", "which rivals are reported: oldest, newest or all (oldest)"),
+        ("consume", "what a report uses up: matched, none or all (matched)"),
+        ("evaluate", "when a match is reported: continuous or final (continuous)"),
+        ("uncertain", "what to do with an uncertain match: flag or drop (flag)"),
+    ];
     const AGGREGATES: bool = true;
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {

@@ -45,7 +45,13 @@ impl Keyed for Presence {
     type State = Whereabouts;
     /// The end of the latest outage.
     type Shared = Option<Time>;
-    const SETTINGS: &[&str] = &["timeout", "confirm", "min_rssi", "margin", "name"];
+    const SETTINGS: Known = &[
+        ("timeout", "with no sighting for this long, a subject has left (2m)"),
+        ("confirm", "how many sightings in a row make a move (1)"),
+        ("min_rssi", "a weaker read is no sighting"),
+        ("margin", "the dB by which a reader in another zone must lead"),
+        ("name", "the name of the context (location)"),
+    ];
     const VERSION: u32 = 3;
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {

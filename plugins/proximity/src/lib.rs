@@ -14,13 +14,21 @@ mod waiting;
 use crowd::{Crowd, Turn};
 use plan::Plan;
 use weir_sdk::wit::{Batch, Chunk, Pending, Progress, Setup, StartError};
-use weir_sdk::{DefaultKey, Duration, Host, Input, Marks, Needs, Pattern, Signal, Stamped, Time};
+use weir_sdk::{
+    DefaultKey, Duration, Host, Input, Known, Marks, Needs, Pattern, Signal, Stamped, Time,
+};
 
 struct Proximity {
     crowd: Crowd,
 }
 
 impl Pattern for Proximity {
+    const SETTINGS: Known = &[
+        ("distance", "the most metres between two that are near; required"),
+        ("for", "how long they must stay near (0s)"),
+        ("stale", "how long a position counts (30s)"),
+    ];
+
     fn start(setup: Setup, _: &dyn Host) -> Result<Self, StartError> {
         let mut crowd = Crowd::new(Plan::read(&setup)?);
         if let Some(chunks) = setup.saved {

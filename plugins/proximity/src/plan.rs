@@ -2,7 +2,7 @@
 
 use weir_sdk::expr::Text;
 use weir_sdk::wit::Setup;
-use weir_sdk::{Duration, SettingError, Settings};
+use weir_sdk::{Duration, Pattern, SettingError, Settings};
 
 /// Long enough for a tag that sends every 10 s to be missed twice.
 const STALE: Duration = Duration::from_secs(30);
@@ -27,7 +27,7 @@ pub struct Plan {
 
 impl Plan {
     pub fn read(setup: &Setup) -> Result<Self, SettingError> {
-        let settings = Settings::new(setup, &["distance", "for", "stale"])?;
+        let settings = Settings::new(setup, crate::Proximity::SETTINGS)?;
         if let Some(aggregate) = setup.aggregates.first() {
             return Err(SettingError::new(
                 "",

@@ -8,15 +8,18 @@ mod record;
 mod tests;
 
 use weir_sdk::wit::{Decoded, Message, Setup, StartError};
-use weir_sdk::{Decoder, Host, Readings, Settings, Time, Vocabulary, export_decoder};
+use weir_sdk::{Decoder, Host, Known, Readings, Settings, Time, Vocabulary, export_decoder};
 
 use crate::record::Base;
 
 struct Senml(Vocabulary);
 
 impl Decoder for Senml {
+    const SETTINGS: Known =
+        &[("types", "the event type of a name"), ("units", "the unit of a name")];
+
     fn start(setup: Setup, _: &dyn Host) -> Result<Self, StartError> {
-        Ok(Self(Vocabulary::new(&Settings::new(&setup, &["types", "units"])?)?))
+        Ok(Self(Vocabulary::new(&Settings::new(&setup, Self::SETTINGS)?)?))
     }
 
     fn decode(&mut self, message: &Message, bytes: &[u8], _: &dyn Host) -> Result<Decoded, String> {

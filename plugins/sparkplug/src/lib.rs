@@ -12,7 +12,9 @@ mod value;
 
 use prost::Message as _;
 use weir_sdk::wit::{Chunk, Decoded, Level, Message, Setup, StartError};
-use weir_sdk::{Decoder, Duration, Host, Readings, Settings, Time, Vocabulary, export_decoder};
+use weir_sdk::{
+    Decoder, Duration, Host, Known, Readings, Settings, Time, Vocabulary, export_decoder,
+};
 
 use crate::catalogue::Pass;
 use crate::node::Node;
@@ -49,9 +51,17 @@ struct Plan {
 }
 
 impl Decoder for Sparkplug {
+    const SETTINGS: Known = &[
+        ("rebirth", "whether it may ask a node for a rebirth (false)"),
+        ("rebirth_every", "the least time between two such requests (1m)"),
+        ("reorder", "how long a gap in seq may take to fill (2s)"),
+        ("historical", "what to do with stored values: keep or drop (keep)"),
+        ("types", "the event type of a name"),
+        ("units", "the unit of a name"),
+    ];
+
     fn start(setup: Setup, _: &dyn Host) -> Result<Self, StartError> {
-        let known = ["rebirth", "rebirth_every", "reorder", "historical", "types", "units"];
-        let settings = Settings::new(&setup, &known)?;
+        let settings = Settings::new(&setup, Self::SETTINGS)?;
         let every = settings.span("rebirth_every")?.unwrap_or(REBIRTH_EVERY);
         let historical = settings.choice("historical", &[("keep", true), ("drop", false)])?;
         let plan = Plan {

@@ -11,8 +11,8 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use weir_sdk::expr::Field;
 use weir_sdk::{
-    Cx, Fields, Input, Keyed, Keys, Marks, Needs, ReportKind, SettingError, Settings, Signal,
-    Stamped, Time, Waiting, export_keyed,
+    Cx, Fields, Input, Keyed, Keys, Known, Marks, Needs, ReportKind, SettingError, Settings,
+    Signal, Stamped, Time, Waiting, export_keyed,
 };
 
 use crate::latest::Latest;
@@ -94,7 +94,11 @@ impl State {
 impl Keyed for State {
     type State = Known;
     type Shared = Shared;
-    const SETTINGS: &[&str] = &["latest", "when", "for"];
+    const SETTINGS: Known = &[
+        ("latest", "names, each with the selector whose newest event it stands for; required"),
+        ("when", "a condition on those names; required"),
+        ("for", "how long it must hold (0s)"),
+    ];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         Plan::new(settings).map(Self)

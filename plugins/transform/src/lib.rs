@@ -8,8 +8,8 @@ mod tests;
 
 use weir_sdk::expr::{Dialect, Expr, Field, Map, Template, Text};
 use weir_sdk::{
-    DefaultKey, Env, FilterNeeds, Input, KeyedFilter, SettingError, Settings, Value, Verdict,
-    export_keyed_filter,
+    DefaultKey, Env, FilterNeeds, Input, KeyedFilter, Known, SettingError, Settings, Value,
+    Verdict, export_keyed_filter,
 };
 
 /// The types under these are the gateway's own.
@@ -32,7 +32,11 @@ impl Transform {
 
 impl KeyedFilter for Transform {
     type State = ();
-    const SETTINGS: &[&str] = &["keep", "set", "remove"];
+    const SETTINGS: Known = &[
+        ("keep", "a condition that an event must meet"),
+        ("set", "templates for fields and data"),
+        ("remove", "names to take away"),
+    ];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         let keep = match settings.expression("keep", Dialect::INPUT)? {

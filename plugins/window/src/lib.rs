@@ -20,7 +20,7 @@ mod tree;
 mod turn;
 
 use weir_sdk::{
-    Cx, Host, Input, Keyed, Keys, Needs, SettingError, Settings, Signal, Time, Waiting,
+    Cx, Host, Input, Keyed, Keys, Known, Needs, SettingError, Settings, Signal, Time, Waiting,
 };
 
 use crate::plan::{Plan, Shape};
@@ -33,7 +33,14 @@ impl Keyed for Window {
     type State = State;
     /// When the latest outage began and ended.
     type Shared = Option<(Time, Time)>;
-    const SETTINGS: &[&str] = &["over", "every", "gap", "per", "reset", "having"];
+    const SETTINGS: Known = &[
+        ("over", "how much it holds: a duration or a number of events"),
+        ("every", "report once a period"),
+        ("gap", "report a burst once it has been quiet so long"),
+        ("per", "hold only the newest event for each value of this"),
+        ("reset", "a selector whose events empty the window"),
+        ("having", "when to report"),
+    ];
     const AGGREGATES: bool = true;
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
