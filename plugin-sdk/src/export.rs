@@ -9,7 +9,7 @@ use crate::wit::filter_world::exports::weir::plugin::filter;
 use crate::wit::pattern_world::exports::weir::plugin::{inspect, pattern};
 use crate::wit::pattern_world::weir::plugin::{host, types};
 use crate::wit::{Batch, Chunk, Description, Level, NamedValues, Place, Setup, StartError};
-use crate::{Decoder, Filter, Host, Known, Pattern};
+use crate::{Decoder, Filter, Host, Pattern, SettingKeys};
 
 /// Makes the crate a pattern plugin, given a type that is a [`Pattern`](crate::Pattern).
 #[macro_export]
@@ -62,7 +62,7 @@ macro_rules! export_in {
             impl $crate::export::Package for Component {
                 type Plugin = $plugin;
             }
-            impl $crate::wit::$world::exports::weir::plugin::about::Guest for Component {
+            impl $crate::wit::about_world::exports::weir::plugin::about::Guest for Component {
                 fn describe() -> $crate::wit::Description {
                     $crate::export::description(
                         env!("CARGO_PKG_VERSION"),
@@ -73,6 +73,8 @@ macro_rules! export_in {
             }
             #[cfg(target_arch = "wasm32")]
     $crate::wit::$world::export!(Component with_types_in $crate::wit::$world);
+            #[cfg(target_arch = "wasm32")]
+    $crate::wit::about_world::export!(Component with_types_in $crate::wit::about_world);
         };
     };
 }
@@ -84,7 +86,7 @@ pub trait Package {
 }
 
 /// What a plugin says of itself.
-pub fn description(version: &str, summary: &str, settings: Known) -> Description {
+pub fn description(version: &str, summary: &str, settings: SettingKeys) -> Description {
     let setting = |(name, help): &(&str, &str)| types::Setting {
         name: (*name).to_owned(),
         help: (*help).to_owned(),

@@ -32,7 +32,7 @@ pub use keyed::{Cx, Deadline, Keyed, KeyedFilter, KeyedJudge, KeyedRule, Keys, P
 pub use plugin::{Decoder, Filter, Pattern};
 pub use readings::{Reading, Readings, Vocabulary, single};
 pub use report::Draft;
-pub use settings::{Known, Setting, Settings};
+pub use settings::{Setting, SettingKeys, Settings};
 pub use waiting::Waiting;
 pub use weir_expr as expr;
 pub use weir_expr::{Duration, Fields, Key, Time, Value};

@@ -7,12 +7,12 @@ use crate::wit::{
     Batch, Chunk, Decoded, FilterNeeds, Message, Needs, Pending, Progress, Setup, StartError,
     Verdicts,
 };
-use crate::{Host, Known};
+use crate::{Host, SettingKeys};
 
 /// Turns events and the passing of time into reports.
 pub trait Pattern: Sized + 'static {
     /// The keys of its settings, to give to [`Settings::new`](crate::Settings::new).
-    const SETTINGS: Known = &[];
+    const SETTINGS: SettingKeys = &[];
 
     /// Starts one rule, afresh or from `setup.saved`.
     fn start(setup: Setup, host: &dyn Host) -> Result<Self, StartError>;
@@ -35,7 +35,7 @@ pub trait Pattern: Sized + 'static {
 /// Passes, drops or rewrites inputs.
 pub trait Filter: Sized + 'static {
     /// The keys of its settings, to give to [`Settings::new`](crate::Settings::new).
-    const SETTINGS: Known = &[];
+    const SETTINGS: SettingKeys = &[];
 
     /// Starts one filter, afresh or from `setup.saved`.
     fn start(setup: Setup, host: &dyn Host) -> Result<Self, StartError>;
@@ -53,7 +53,7 @@ pub trait Filter: Sized + 'static {
 /// Turns the bytes of messages into values.
 pub trait Decoder: Sized + 'static {
     /// The keys of its settings, to give to [`Settings::new`](crate::Settings::new).
-    const SETTINGS: Known = &[];
+    const SETTINGS: SettingKeys = &[];
 
     /// Starts one decoder, afresh or from `setup.saved`.
     fn start(setup: Setup, host: &dyn Host) -> Result<Self, StartError>;

@@ -49,7 +49,7 @@ impl SettingError {
 }
 
 /// The keys that a plugin takes, each with a line of help for `weir plugin inspect`.
-pub type Known = &'static [(&'static str, &'static str)];
+pub type SettingKeys = &'static [(&'static str, &'static str)];
 
 /// What a rule, filter or decoder is configured with.
 #[derive(Debug)]
@@ -60,7 +60,7 @@ pub struct Settings<'a> {
 
 impl<'a> Settings<'a> {
     /// Reads the settings of a setup, and refuses any whose key is not `known`.
-    pub fn new(setup: &'a Setup, known: Known) -> Result<Self, SettingError> {
+    pub fn new(setup: &'a Setup, known: SettingKeys) -> Result<Self, SettingError> {
         let known = known.iter().map(|(key, _)| *key);
         let values: Map = serde_json::from_str(&setup.settings)
             .map_err(|error| SettingError::new("", format!("unreadable settings: {error}")))?;

@@ -30,20 +30,26 @@ macro_rules! world {
     };
 }
 
-world!(pattern_world { world: "inspectable-pattern-plugin" });
+// These are the worlds of the WIT with `about` set apart, since it can be generated only once.
+world!(pattern_world {
+    inline: "package weir:sdk; world patterns {
+        import weir:plugin/host@1.0.0;
+        export weir:plugin/pattern@1.0.0;
+        export weir:plugin/inspect@1.0.0;
+    }",
+    generate_all,
+});
 world!(filter_world {
-    world: "filter-plugin",
-    with: {
-        "weir:plugin/types@1.0.0": crate::wit::pattern_world::weir::plugin::types,
-        "weir:plugin/host@1.0.0": crate::wit::pattern_world::weir::plugin::host,
-    },
+    inline: "package weir:sdk; world filters { export weir:plugin/filter@1.0.0; }",
+    with: { "weir:plugin/types@1.0.0": crate::wit::pattern_world::weir::plugin::types },
 });
 world!(decoder_world {
-    world: "decoder-plugin",
-    with: {
-        "weir:plugin/types@1.0.0": crate::wit::pattern_world::weir::plugin::types,
-        "weir:plugin/host@1.0.0": crate::wit::pattern_world::weir::plugin::host,
-    },
+    inline: "package weir:sdk; world decoders { export weir:plugin/decoder@1.0.0; }",
+    with: { "weir:plugin/types@1.0.0": crate::wit::pattern_world::weir::plugin::types },
+});
+world!(about_world {
+    inline: "package weir:sdk; world described { export weir:plugin/about@1.0.0; }",
+    with: { "weir:plugin/types@1.0.0": crate::wit::pattern_world::weir::plugin::types },
 });
 
 impl Span {

@@ -13,7 +13,7 @@ struct Burst<const VERSION: u32 = 1>;
 impl<const V: u32> Keyed for Burst<V> {
     type State = u64;
     type Shared = ();
-    const SETTINGS: weir_sdk::Known = &[];
+    const SETTINGS: weir_sdk::SettingKeys = &[];
     const VERSION: u32 = V;
 
     fn start(_: &Settings) -> Result<Self, SettingError> {
@@ -167,7 +167,7 @@ struct Quiet(Duration);
 
 impl KeyedFilter for Quiet {
     type State = Option<Time>;
-    const SETTINGS: weir_sdk::Known = &[("quiet", "")];
+    const SETTINGS: weir_sdk::SettingKeys = &[("quiet", "")];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         settings.required("quiet").map(Self)

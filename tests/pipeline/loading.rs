@@ -42,7 +42,7 @@ fn a_plugin_is_described_by_its_exports_and_imports() {
         let description = standard(name).describe();
         assert_eq!(
             (&description.kinds[..], description.version.as_deref()),
-            (kinds, Some("0.1.0"))
+            (kinds, Some("1.0.0"))
         );
         assert!(description.imports.contains(&"weir:plugin/types@1.0.0".to_owned()));
     }
@@ -69,7 +69,7 @@ fn a_rule_says_what_it_waits_for_or_that_it_cannot_say() {
         let (subject, zone) = (Some(subject.into()), Some("ward".into()));
         let read = Event { subject, zone, ..Event::new("read", time(0.0), "door") };
         let key = batch.append(|bytes| pack::write_value(&read.subject.clone().into(), bytes));
-        let event = batch.append(|bytes| pack::write_event(&read, bytes));
+        let event = batch.append_event(&read);
         let place = StreamPlace { time: read.time, ..StreamPlace::default() };
         batch.entries.push(Entry { place, key, event, selectors: 1, ..Entry::default() });
     }

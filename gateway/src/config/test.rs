@@ -130,7 +130,9 @@ impl TestEvent {
         let received = table.read("received", |received| Moment::read(received, timezone))?;
         let (mut fields, place) = (table.values(), table.place.clone());
         if fields.get("topic").is_some() && fields.get("type").is_none() {
-            table.only(&["topic", "payload", "retain"])?.require("topic", Item::text)?;
+            table
+                .only(&["topic", "payload", "payload_hex", "retain"])?
+                .require("topic", Item::text)?;
             let (Some(received), None) = (received.or(at), received.and(at)) else {
                 return Err(
                     place.error("a message needs one time, its arrival: write \"received\"")

@@ -86,7 +86,7 @@ impl Announcer {
                 expires: Some(system_time() + REQUEST_LIFE),
                 ..Outgoing::default()
             }),
-            Output::Notice(notice) => warn!("{notice}"),
+            Output::Notice(notice) => warn!("{notice:#}"),
         }
     }
 

@@ -24,6 +24,8 @@ pub struct Filter {
     listener: Listener,
     /// None once it is switched off.
     plugin: Option<Guarded<FilterNeeds, Verdicts>>,
+    /// How many inputs it is given at once.
+    batch_len: usize,
     evictions: Reminder,
 }
 
@@ -57,6 +59,7 @@ impl Filter {
             written: uses.written,
             component,
             plugin: Some(plugin),
+            batch_len: if needs.stepwise { 1 } else { Batch::MOST_ENTRIES },
             evictions: Reminder::default(),
         })
     }
@@ -103,7 +106,7 @@ impl Filter {
                 batch.through = if slice.in_order() { flowing.place.time } else { slice.through };
                 judged.push(index);
             }
-            if batch.is_full(Batch::MOST_ENTRIES)
+            if batch.is_full(self.batch_len)
                 || (index + 1 == slice.events.len() && !judged.is_empty())
             {
                 for (index, verdict) in
@@ -150,11 +153,11 @@ impl Filter {
             if verdicts.each.len() == batch.entries.len() {
                 Ok(())
             } else {
-                Err(Fault("it did not give one verdict for each input".to_owned()))
+                Err(Fault::new("it did not give one verdict for each input"))
             }
         };
         let (verdicts, fault) = match plugin.feed(batch, slice.context_reader(), one_each) {
-            Ok(verdicts) => (verdicts, plugin.tidy().err().map(|fault| (fault, UNSAVED))),
+            Ok(verdicts) => (verdicts, plugin.tidy().err().map(|fault| (fault, None, UNSAVED))),
             Err((batch, _)) if batch.entries.len() > 1 => {
                 let singly = batch
                     .entries
@@ -163,13 +166,17 @@ impl Filter {
                     .map(|(index, entry)| batch.part(index..index + 1, entry.place.time));
                 return singly.flat_map(|single| self.judge(single, slice)).collect();
             }
-            Err((_, fault)) => (
+            Err((batch, fault)) => (
                 Verdicts { each: vec![Verdict::Pass], evicted: 0 },
-                Some((fault, "that event passes")),
+                Some((
+                    fault,
+                    batch.entries.first().and_then(|it| batch.event(it)),
+                    "that event passes",
+                )),
             ),
         };
-        if let Some((fault, loss)) = fault {
-            Guarded::blame(&mut self.plugin, &self.name, fault, through, loss, slice);
+        if let Some((fault, event, loss)) = fault {
+            Guarded::blame(&mut self.plugin, &self.name, fault, (through, event), loss, slice);
             self.plugin.iter_mut().filter(|plugin| plugin.is_misled()).for_each(Guarded::forget);
         }
         if verdicts.evicted > 0 && self.evictions.is_due(through) {

@@ -1,5 +1,7 @@
 //! Keeps a plugin's fault from costing more than the event that caused it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::slice::Slice;
@@ -8,7 +10,9 @@ use crate::model::plugin::{
     Fault, Past, Pending, Rebuildable, Repeatable, Running, SavedState, StartError, Starter, Usage,
     saving,
 };
-use crate::model::{Batch, ContextReader, Duration, EntryKind, Key, Notice, Text, Time, Value};
+use crate::model::{
+    Batch, ContextReader, Duration, EntryKind, Event, Key, Notice, Text, Time, Value,
+};
 
 /// A plugin is switched off at this many faults that it has not made up for.
 const MOST_FAULTS: usize = 10;
@@ -188,12 +192,12 @@ impl<Needs: 'static, Outcome: 'static> Guarded<Needs, Outcome> {
     pub fn blame(
         plugin: &mut Option<Self>,
         name: &Text,
-        Fault(cause): Fault,
-        at: Time,
+        fault: Fault,
+        (at, event): (Time, Option<Arc<Event>>),
         loss: &'static str,
         slice: &mut Slice,
     ) {
-        slice.notice(Notice::Fault { name: name.clone(), at, cause, loss });
+        slice.notice(Notice::Fault { name: name.clone(), at, fault, event, loss });
         let one_too_many = |plugin: &mut Self| {
             plugin.debt += INPUTS_PER_FAULT;
             plugin.debt > (MOST_FAULTS - 1) * INPUTS_PER_FAULT

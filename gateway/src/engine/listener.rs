@@ -191,7 +191,7 @@ impl Listener {
                 values: batch.append(|out| {
                     self.values.iter().for_each(|expr| pack::write_value(&expr.eval(scope), out))
                 }),
-                event: batch.append(|out| pack::write_event(&flowing.event, out)),
+                event: batch.append_event(&flowing.event),
             };
             batch.entries.push(entry);
         }

@@ -12,6 +12,7 @@ use super::ids::Ids;
 use super::rule::SavedRule;
 use super::silences::Silences;
 use super::slice::Flowing;
+use crate::model::plugin::Fault;
 use crate::model::plugin::saving;
 use crate::model::{Contexts, Notice, Output, Text, Time};
 
@@ -99,5 +100,6 @@ impl Engine {
 /// Tells that a filter or decoder could not go on from what was saved of it.
 pub fn state_lost(name: Text, at: Time) -> Notice {
     let cause = "it could not go on from its saved state".to_owned();
-    Notice::Fault { name, at, cause, loss: "it starts again, knowing nothing" }
+    let (fault, loss) = (Fault::new(cause), "it starts again, knowing nothing");
+    Notice::Fault { name, at, fault, event: None, loss }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use data_encoding::HEXLOWER_PERMISSIVE;
 use encoding_rs::WINDOWS_1252;
 use jiff::tz::TimeZone;
 
@@ -101,6 +102,13 @@ fn raw_payload(line: &[u8]) -> Option<Vec<u8>> {
     payload.as_str()?.chars().map(|char| u8::try_from(char).ok()).collect()
 }
 
+/// The bytes of a `payload_hex`, which may have spaces between them.
+fn from_hex(hex: &Value) -> Result<Vec<u8>, String> {
+    let digits = hex.as_str().map(|text| text.replace(' ', ""));
+    let bytes = digits.and_then(|digits| HEXLOWER_PERMISSIVE.decode(digits.as_bytes()).ok());
+    bytes.ok_or_else(|| "\"payload_hex\" is not a text of two hex digits for each byte".to_owned())
+}
+
 #[inline]
 fn finish<'a>(
     draft: &'a mut Draft,
@@ -125,7 +133,10 @@ fn finish<'a>(
                 .or(near)
                 .ok_or("the message has no \"tst\", and no line before it has a time")?,
             topic,
-            payload: take("payload").unwrap_or_default().to_string().into(),
+            payload: match take("payload_hex") {
+                Some(hex) => from_hex(&hex)?.into(),
+                None => take("payload").unwrap_or_default().to_string().into(),
+            },
             retained: take("retain")
                 .is_some_and(|retain| retain.is_true() || retain == Value::from(1)),
             postmark: Default::default(),

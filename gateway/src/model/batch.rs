@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use weir_expr::pack;
 
 use super::plugin::saving;
-use super::{Event, Time};
+use super::{Event, Time, seal};
 
 /// An event from a device.
 #[derive(Clone, Debug)]
@@ -136,6 +137,23 @@ impl Batch {
         let start = self.bytes.len();
         write(&mut self.bytes);
         Span { start: start as u32, len: (self.bytes.len() - start) as u32 }
+    }
+
+    /// Appends an event, under its seal.
+    #[inline]
+    pub fn append_event(&mut self, event: &Event) -> Span {
+        self.append(|out| seal::write(event, out))
+    }
+
+    /// The bytes that a span names.
+    pub fn at(&self, Span { start, len }: Span) -> &[u8] {
+        let rest = self.bytes.get(start as usize..);
+        rest.and_then(|rest| rest.get(..len as usize)).unwrap_or_default()
+    }
+
+    /// The event of an entry, if it has one.
+    pub fn event(&self, entry: &Entry) -> Option<Arc<Event>> {
+        pack::read_event(self.at(entry.event)).ok().map(Arc::new)
     }
 
     /// A batch of some of its entries.

@@ -10,6 +10,7 @@ pub mod plugin;
 mod recent;
 mod record;
 mod revision;
+pub mod seal;
 mod terminal;
 pub mod topic;
 

@@ -1,10 +1,12 @@
 //! Trouble that is not the fault of any one message.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Duration, Printable, Severity, Text, Time};
+use super::plugin::Fault;
+use super::{Duration, Event, Printable, Severity, Text, Time};
 
 /// Something that the operator should know. A `name` is written as in `rules.overheat`.
 #[derive(Clone, Debug, PartialEq)]
@@ -61,7 +63,9 @@ pub enum Notice {
         /// Where in the stream.
         at: Time,
         /// What happened.
-        cause: String,
+        fault: Fault,
+        /// The event at which it did, if any.
+        event: Option<Arc<Event>>,
         /// What that cost.
         loss: &'static str,
     },
@@ -139,6 +143,7 @@ impl Notice {
     }
 }
 
+/// One line. With `{:#}`, a fault's trace and event follow on further lines.
 impl fmt::Display for Notice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let brief = |text: &str| Printable(text[..text.floor_char_boundary(200)].to_owned());
@@ -171,8 +176,14 @@ impl fmt::Display for Notice {
             Self::Config { about, cause } => write!(f, "{about}: {}", Printable(cause)),
             Self::Route { name, cause } => write!(f, "{name}: {}", Printable(cause)),
             Self::Trouble { message, .. } => Printable(message).fmt(f),
-            Self::Fault { name, at, cause, loss } => {
-                write!(f, "{name}: the plugin failed at {at}: {}; {loss}", brief(cause))
+            Self::Fault { name, at, fault, event, loss } => {
+                write!(f, "{name}: the plugin failed at {at}: {}; {loss}", brief(&fault.cause))?;
+                if !f.alternate() {
+                    return Ok(());
+                }
+                f.write_str(&fault.trace_lines())?;
+                let line = event.as_ref().and_then(|event| serde_json::to_string(event).ok());
+                line.iter().try_for_each(|line| f.write_str(&Fault::replay_line(line)))
             }
             Self::SwitchedOff { name } => write!(
                 f,

@@ -15,7 +15,7 @@ pub use decoder::{Decoded, DecoderStarter, Decoding, Request};
 pub use guarded_decoder::{GuardedDecoder, SavedDecoder};
 pub use rebuildable::{Past, Rebuildable, Repeatable};
 
-use super::{Batch, ContextReader, Duration, Event, Key, Map, Text, Time, Value};
+use super::{Batch, ContextReader, Duration, Event, Key, Map, Printable, Text, Time, Value};
 
 /// What a plugin saved, in chunks.
 pub type SavedState = Vec<Vec<u8>>;
@@ -26,8 +26,35 @@ pub type Starter<Needs, Outcome> =
 
 /// A plugin trapped, ran out of time or memory, or broke the contract. Its instance is spoilt.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Fault(pub String);
+#[error("{cause}")]
+pub struct Fault {
+    /// What happened.
+    pub cause: String,
+    /// For its author: what it printed in that call, and its backtrace.
+    pub trace: Vec<String>,
+}
+
+impl Fault {
+    /// One without a trace.
+    pub fn new(cause: impl Into<String>) -> Self {
+        Self { cause: cause.into(), trace: Vec::new() }
+    }
+
+    /// Its trace as indented lines, to follow a line that tells of it.
+    pub fn trace_lines(&self) -> String {
+        self.trace.iter().map(|line| format!("\n    {}", Printable(line))).collect()
+    }
+
+    /// A further line with the input that caused it, which is JSON.
+    pub fn replay_line(input: &str) -> String {
+        // Outside strings JSON has only ASCII, and inside them these escapes mean the same.
+        let escaped = input.encode_utf16().map(|unit| match u8::try_from(unit) {
+            Ok(byte @ b' '..=b'~') => char::from(byte).to_string(),
+            _ => format!("\\u{unit:04x}"),
+        });
+        format!("\n    for `weir replay`: {}", escaped.collect::<String>())
+    }
+}
 
 /// Why a plugin did not start.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,8 +73,14 @@ pub enum StartError {
     #[error("the plugin cannot read its saved state")]
     UnreadableState,
     /// It failed.
-    #[error("the plugin failed to start: {0}")]
-    Fault(#[from] Fault),
+    #[error("the plugin failed to start: {0}{trace}", trace = .0.trace_lines())]
+    Fault(Fault),
+}
+
+impl From<Fault> for StartError {
+    fn from(fault: Fault) -> Self {
+        Self::Fault(fault)
+    }
 }
 
 /// A running rule, with [`PatternNeeds`] and [`Progress`], or a running filter, with
@@ -135,6 +168,8 @@ pub struct PatternNeeds {
     pub remembers: Option<Duration>,
     pub only_selects: bool,
     pub can_be_immediate: bool,
+    /// It can read a clock, so each input and each deadline is a call of its own.
+    pub stepwise: bool,
 }
 
 /// What a filter wants of the gateway.
@@ -144,6 +179,8 @@ pub struct FilterNeeds {
     pub values: Vec<String>,
     pub key: DefaultKey,
     pub accepts_late: bool,
+    /// It can read a clock, so each input is a call of its own.
+    pub stepwise: bool,
 }
 
 /// What a rule made of a batch.

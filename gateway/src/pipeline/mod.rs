@@ -24,6 +24,7 @@ use crate::config::SiteModel;
 use crate::engine::{Engine, Window};
 use crate::ingest::{self, Accepted, Arrival, Asides, Draft, Ingest, Received};
 use crate::model::command::{Command, Obeyed, Silence};
+use crate::model::plugin::Fault;
 use crate::model::{
     Alert, Counts, Duration, Event, Input, Message, Notice, Output, Postmark, Record, RecordId,
     Rejection, Text, Time,
@@ -85,7 +86,8 @@ impl Pipeline {
             self.outputs.push(Output::Notice(Notice::Fault {
                 name: format!("sources.{source}").into(),
                 at,
-                cause: "it could not take over the state of the decoder before it".to_owned(),
+                fault: Fault::new("it could not take over the state of the decoder before it"),
+                event: None,
                 loss: "it starts again, knowing nothing",
             }));
         }

@@ -16,6 +16,7 @@ const FORMAT: u32 = 1;
 
 /// So that working on a plugin does not fill the disk with its old builds.
 const MOST_FILES: usize = 100;
+const MOST_BYTES: u64 = 1 << 30;
 
 pub struct Cache {
     folder: PathBuf,
@@ -102,7 +103,13 @@ impl Cache {
         files.sort_by_cached_key(|path| {
             std::cmp::Reverse(fs::metadata(path).and_then(|metadata| metadata.modified()).ok())
         });
-        files.iter().skip(MOST_FILES).try_for_each(fs::remove_file)
+        let mut bytes = 0;
+        let fits = |path: &&PathBuf| {
+            bytes += fs::metadata(path).map_or(0, |metadata| metadata.len());
+            bytes <= MOST_BYTES
+        };
+        let kept = files.iter().take(MOST_FILES).take_while(fits).count();
+        files.iter().skip(kept.max(1)).try_for_each(fs::remove_file)
     }
 }
 

@@ -1,8 +1,13 @@
-//! What a component is, going by the names of its exports and imports.
+//! What a component is, by the names of its exports and imports and by its own account.
 
 use std::fmt;
 
 use wasmtime::component::Component;
+
+use super::instance::Instance;
+use super::wit::{about, types};
+use super::{Plugin, Setup};
+use crate::model::plugin::Fault;
 
 /// An interface that a plugin can export.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,10 +27,35 @@ pub enum Kind {
 pub struct Description {
     /// In the order of [`Kind`]. Empty for a component that is no plugin.
     pub kinds: Vec<Kind>,
-    /// The version of `weir:plugin` that it was built for, as in `0.1.0`.
+    /// The version of `weir:plugin` that it was built for, as in `1.0.0`.
     pub version: Option<String>,
-    /// As in `weir:plugin/host@0.1.0`.
+    /// As in `weir:plugin/host@1.0.0`.
     pub imports: Vec<String>,
+}
+
+/// What a plugin says of itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct About {
+    /// Its own version.
+    pub version: String,
+    /// What it does.
+    pub summary: String,
+    /// The keys that it takes, each with a line of help.
+    pub settings: Vec<(String, String)>,
+}
+
+impl About {
+    /// None if the plugin does not say.
+    pub(super) fn ask(plugin: &Plugin, setup: &Setup) -> Result<Option<Self>, Fault> {
+        let Ok(exports) = about::GuestIndices::new(&plugin.pre) else { return Ok(None) };
+        let types::Description { version, summary, settings, .. } = Instance::new(plugin, setup)
+            .call(|store| {
+                let made = plugin.pre.instantiate(&mut *store)?;
+                exports.load(&mut *store, &made)?.call_describe(store)
+            })?;
+        let settings = settings.into_iter().map(|setting| (setting.name, setting.help)).collect();
+        Ok(Some(Self { version, summary, settings }))
+    }
 }
 
 impl Kind {

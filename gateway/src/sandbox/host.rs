@@ -6,19 +6,16 @@ use wasmtime::ResourceLimiter;
 use weir_expr::{Section, Site, pack};
 
 use super::Setup;
+use super::console::Console;
+use super::wasi::Moment;
 use super::wit::{host, types};
 use crate::config::SiteModel;
-use crate::model::{ContextReader, Position, Printable, StreamPlace, Text, Time, Value};
-
-/// How many lines a plugin may log in one period, and how much of each.
-const LOG_LINES: u32 = 20;
-const LOG_PERIOD: std::time::Duration = std::time::Duration::from_secs(10);
-const LOG_CHARS: usize = 1_000;
+use crate::model::{ContextReader, Position, StreamPlace, Text, Time, Value};
 
 /// The gateway's side of one instance.
 pub struct Host {
-    /// As in `rules.overheat`.
-    name: Text,
+    pub console: Console,
+    pub moment: Moment,
     site: Arc<SiteModel>,
     pub contexts: ContextReader,
     /// The place of each input of the batch in hand.
@@ -27,20 +24,19 @@ pub struct Host {
     memory_used: u64,
     /// How many more epochs the call in hand may run in.
     pub epochs_left: i64,
-    logged: (std::time::Instant, u32),
 }
 
 impl Host {
     pub fn new(setup: &Setup) -> Self {
         Self {
-            name: format!("{}.{}", setup.section, setup.name).into(),
+            console: Console::new(setup.title()),
+            moment: Moment::new(&setup.title()),
             site: setup.site.clone(),
             contexts: ContextReader::default(),
             places: Vec::new(),
             memory_cap: setup.limits.memory,
             memory_used: 0,
             epochs_left: 0,
-            logged: (std::time::Instant::now(), 0),
         }
     }
 
@@ -85,21 +81,7 @@ impl types::Host for Host {}
 
 impl host::Host for Host {
     fn log(&mut self, level: host::Level, message: String) {
-        if self.logged.0.elapsed() > LOG_PERIOD {
-            self.logged = (std::time::Instant::now(), 0);
-        }
-        self.logged.1 = self.logged.1.saturating_add(1);
-        if self.logged.1 > LOG_LINES {
-            return;
-        }
-        let (name, message) =
-            (&self.name, Printable(message.chars().take(LOG_CHARS).collect::<String>()));
-        match level {
-            host::Level::Debug => tracing::debug!("{name}: {message}"),
-            host::Level::Info => tracing::info!("{name}: {message}"),
-            host::Level::Warn => tracing::warn!("{name}: {message}"),
-            host::Level::Error => tracing::error!("{name}: {message}"),
-        }
+        self.console.log(level, &message);
     }
 
     fn names(&mut self, section: host::Section) -> Vec<String> {

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use wasmtime::{Engine, Store, Trap, UpdateDeadline};
+use wasmtime::{Store, UpdateDeadline};
 
 use super::host::Host;
 use super::wit::{self, types};
-use super::{EPOCH, Setup};
+use super::{EPOCH, Plugin, Setup, trace, unpack};
 use crate::model::plugin::{Fault, SavedState};
 use crate::model::{Batch, ContextReader};
 
@@ -15,13 +15,16 @@ pub struct Instance {
     store: Store<Host>,
     /// The time limit, in epochs.
     epochs: i64,
+    /// It can read a clock or draw a random number.
+    pub needs_moment: bool,
     /// How long all calls have taken.
     pub busy: Duration,
 }
 
 impl Instance {
-    pub fn new(engine: &Engine, setup: &Setup) -> Self {
-        let mut store = Store::new(engine, Host::new(setup));
+    pub fn new(plugin: &Plugin, setup: &Setup) -> Self {
+        let mut store = Store::new(plugin.pre.engine(), Host::new(setup));
+        store.set_hostcall_fuel(unpack::CALL_BYTES);
         store.limiter(|host| host);
         let limit = setup.limits.time;
         // Counting the epochs in which the call was seen running, rather than the time that has
@@ -33,7 +36,12 @@ impl Instance {
             }
             Ok(UpdateDeadline::Continue(1))
         });
-        Self { store, epochs: 1 + limit.micros() / EPOCH.micros(), busy: Duration::ZERO }
+        let epochs = 1 + limit.micros() / EPOCH.micros();
+        Self { store, epochs, needs_moment: plugin.needs_moment, busy: Duration::ZERO }
+    }
+
+    pub fn host(&mut self) -> &mut Host {
+        self.store.data_mut()
     }
 
     /// Makes one call under the time limit.
@@ -44,7 +52,8 @@ impl Instance {
         self.attempt(false, call)
     }
 
-    /// Makes one call. One that only just kept to the limit must not fail when it is `repeated`.
+    /// Makes one call. One that only just kept to the limit must not fail when it is `repeated`,
+    /// nor log again.
     pub fn attempt<T>(
         &mut self,
         repeated: bool,
@@ -55,12 +64,14 @@ impl Instance {
         let started = Instant::now();
         let result = call(&mut self.store);
         self.busy += started.elapsed();
-        result.map_err(|error| {
-            Fault(match error.downcast_ref::<Trap>() {
-                Some(Trap::UnreachableCodeReached) => "it trapped, as a panic does".to_owned(),
-                _ => error.root_cause().to_string(),
-            })
-        })
+        let console = &mut self.store.data_mut().console;
+        let answer = result.map_err(|error| trace::fault(&error, console.last_words()))?;
+        if repeated {
+            drop(console.last_words())
+        } else {
+            console.flush()
+        }
+        Ok(answer)
     }
 
     /// Makes one call with a batch, during which the plugin may read contexts.
@@ -72,6 +83,9 @@ impl Instance {
     ) -> Result<T, Fault> {
         let repeated = contexts.repeats();
         let host = self.store.data_mut();
+        if self.needs_moment {
+            host.moment.enter(batch);
+        }
         host.places.clear();
         host.places.extend(batch.entries.iter().map(|entry| entry.place));
         host.contexts = std::mem::take(contexts);

@@ -3,33 +3,59 @@
 
 mod cache;
 mod compile;
+mod console;
 mod decoder;
 mod describe;
 mod filter;
 mod host;
 mod instance;
 mod pattern;
+mod trace;
+mod unpack;
+mod wasi;
 mod wit;
+mod wrap;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use compile::{COMPILE_COMMAND, serve_compile};
-pub use describe::{Description, Kind};
+pub use describe::{About, Description, Kind};
 use wasmtime::component::{Component, HasSelf, InstancePre, Linker};
 use wasmtime::{Config, Engine};
+pub use wrap::wrap;
 
 use crate::config::{Limits, SiteModel};
 use crate::model::plugin::{
-    DecoderStarter, FilterNeeds, PatternNeeds, Progress, Starter, Verdicts,
+    DecoderStarter, Fault, FilterNeeds, PatternNeeds, Progress, Starter, Verdicts,
 };
-use crate::model::{Duration, Map, Text};
+use crate::model::{Duration, Map, Printable, Text};
 use cache::Cache;
 use host::Host;
 
 /// How often a running call is looked in on. It is the grain of the time limit, and seldom enough
 /// to cost an idle gateway nothing.
 const EPOCH: Duration = Duration::from_millis(100);
+
+/// The major version of `weir:plugin`.
+const INTERFACE: &str = "1";
+
+/// What the first bytes of a file say that it is.
+enum Form {
+    Module,
+    Component,
+    Other,
+}
+
+impl Form {
+    fn of(bytes: &[u8]) -> Self {
+        match bytes {
+            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => Self::Module,
+            [0, b'a', b's', b'm', ..] => Self::Component,
+            _ => Self::Other,
+        }
+    }
+}
 
 /// Why a component cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -38,16 +64,21 @@ pub enum LoadError {
     #[error("it is not a WebAssembly file")]
     NotWasm,
     /// The bytes are a core module.
-    #[error(
-        "it is a core module, not a component; make one of it with `wasm-tools component new` or `cargo xtask component`"
-    )]
+    #[error("it is a core module, not a component; `weir plugin wrap MODULE OUT` makes one of it")]
     CoreModule,
     /// The compiler refused it, or could not be run.
-    #[error("it does not compile: {0}")]
+    #[error("it does not compile: {0}; if the file is cut off or damaged, build or copy it again")]
     Compile(String),
+    /// It was built for another major version of the interface.
+    #[error(
+        "it is built for weir:plugin@{0}, and this gateway runs {INTERFACE}.x; \
+         build it again with the WIT that `weir plugin new` writes, or upgrade the gateway"
+    )]
+    Version(String),
     /// It imports what the gateway does not offer.
     #[error(
-        "it needs what the gateway does not offer: {0}; a plugin may import only weir:plugin/host@0.1"
+        "it needs what the gateway does not offer: {0}; \
+         build it so that it imports only weir:plugin/host@{INTERFACE}.x and WASI 0.2"
     )]
     Import(String),
     /// It is one kind of plugin, and is used as another.
@@ -59,7 +90,9 @@ pub enum LoadError {
         used_as: Kind,
     },
     /// It does not export what it is used as.
-    #[error("it is no {kind} plugin of weir:plugin@0.1: {reason}")]
+    #[error(
+        "it is no {kind} plugin of weir:plugin@{INTERFACE}.x: {reason}; `weir plugin new` shows how to write one"
+    )]
     Export {
         /// What it is used as.
         kind: Kind,
@@ -102,7 +135,11 @@ pub struct Sandbox {
 
 /// A compiled component.
 #[derive(Clone)]
-pub struct Plugin(InstancePre<Host>);
+pub struct Plugin {
+    pre: InstancePre<Host>,
+    /// It can read a clock or draw a random number.
+    needs_moment: bool,
+}
 
 impl Sandbox {
     /// A sandbox that compiles with this program, and keeps the results in the user's cache.
@@ -127,10 +164,10 @@ impl Sandbox {
 
     /// Compiles a component, unless the cache has it.
     pub fn load(&self, bytes: &[u8]) -> Result<Plugin, LoadError> {
-        match bytes {
-            [0, b'a', b's', b'm', 1, 0, 0, 0, ..] => return Err(LoadError::CoreModule),
-            [0, b'a', b's', b'm', ..] => {}
-            _ => return Err(LoadError::NotWasm),
+        match Form::of(bytes) {
+            Form::Module => return Err(LoadError::CoreModule),
+            Form::Other => return Err(LoadError::NotWasm),
+            Form::Component => {}
         }
         let compile = || compile::in_child(&self.compiler, bytes);
         let compiled = self
@@ -143,52 +180,85 @@ impl Sandbox {
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(self.linker.engine(), compiled) };
         let component = component.map_err(|error| LoadError::Compile(format!("{error:#}")))?;
-        self.linker
-            .instantiate_pre(&component)
-            .map(Plugin)
-            .map_err(|error| LoadError::Import(error.to_string()))
+        self.link(&component)
+    }
+
+    fn link(&self, component: &Component) -> Result<Plugin, LoadError> {
+        let Description { version, imports, .. } = Description::of(component);
+        if let Some(other) = version.filter(|it| it.split('.').next() != Some(INTERFACE)) {
+            return Err(LoadError::Version(Printable(other).to_string()));
+        }
+        let mut linker = self.linker.clone();
+        let linked = wasi::link(&mut linker, component).and_then(|needs_moment| {
+            Ok(Plugin { pre: linker.instantiate_pre(component)?, needs_moment })
+        });
+        linked.map_err(|error| {
+            let is_offered =
+                |name: &str| name.starts_with("weir:plugin/") || wasi::interface(name).is_some();
+            let unknown = imports.into_iter().find(|name| !is_offered(name));
+            LoadError::Import(unknown.unwrap_or_else(|| format!("{error:#}")))
+        })
     }
 }
 
 impl Plugin {
     /// Starts rules on it.
     pub fn pattern(&self, setup: Setup) -> Result<Starter<PatternNeeds, Progress>, LoadError> {
-        let exports = self.used_as(Kind::Pattern, pattern::Exports::new)?;
-        Ok(Box::new(move |saved| Ok(Box::new(pattern::Rule::start(&exports, &setup, saved)?))))
+        let (own, exports) = self.used_as(Kind::Pattern, wit::pattern::GuestIndices::new)?;
+        Ok(Box::new(move |saved| {
+            Ok(Box::new(pattern::Rule::start(&own, &exports, &setup, saved)?))
+        }))
     }
 
     /// Starts filters on it.
     pub fn filter(&self, setup: Setup) -> Result<Starter<FilterNeeds, Verdicts>, LoadError> {
-        let pre = self.used_as(Kind::Filter, wit::FilterPluginPre::new)?;
-        Ok(Box::new(move |saved| Ok(Box::new(filter::Filter::start(&pre, &setup, saved)?))))
+        let (own, exports) = self.used_as(Kind::Filter, wit::filter::GuestIndices::new)?;
+        Ok(Box::new(move |saved| {
+            Ok(Box::new(filter::Filter::start(&own, &exports, &setup, saved)?))
+        }))
     }
 
     /// Starts decoders on it.
     pub fn decoder(&self, setup: Setup) -> Result<DecoderStarter, LoadError> {
-        let pre = self.used_as(Kind::Decoder, wit::DecoderPluginPre::new)?;
-        Ok(Box::new(move |saved| Ok(Box::new(decoder::Decoder::start(&pre, &setup, saved)?))))
+        let (own, exports) = self.used_as(Kind::Decoder, wit::decoder::GuestIndices::new)?;
+        Ok(Box::new(move |saved| {
+            Ok(Box::new(decoder::Decoder::start(&own, &exports, &setup, saved)?))
+        }))
     }
 
     /// What it exports and imports. None of it is run.
     pub fn describe(&self) -> Description {
-        Description::of(self.0.component())
+        Description::of(self.pre.component())
+    }
+
+    /// Asks it what it is, under the usual limits. None if it does not say.
+    pub fn about(&self, site: Arc<SiteModel>) -> Result<Option<About>, Fault> {
+        let setup = Setup::decoder("about".into(), Map::default(), Limits::default(), site);
+        About::ask(self, &Setup { section: "plugins", ..setup })
     }
 
     fn used_as<T>(
         &self,
         kind: Kind,
-        exports: impl FnOnce(InstancePre<Host>) -> wasmtime::Result<T>,
-    ) -> Result<T, LoadError> {
-        exports(self.0.clone()).map_err(|error| match &self.describe().kinds[..] {
-            kinds @ [is, ..] if !kinds.contains(&kind) => {
-                LoadError::WrongKind { is: *is, used_as: kind }
+        exports: impl FnOnce(&InstancePre<Host>) -> wasmtime::Result<T>,
+    ) -> Result<(Self, T), LoadError> {
+        exports(&self.pre).map(|exports| (self.clone(), exports)).map_err(|error| {
+            match &self.describe().kinds[..] {
+                kinds @ [is, ..] if !kinds.contains(&kind) => {
+                    LoadError::WrongKind { is: *is, used_as: kind }
+                }
+                _ => LoadError::Export { kind, reason: error.to_string() },
             }
-            _ => LoadError::Export { kind, reason: error.to_string() },
         })
     }
 }
 
 impl Setup {
+    /// As in `rules.overheat`.
+    fn title(&self) -> Text {
+        format!("{}.{}", self.section, self.name).into()
+    }
+
     /// For the decoder of the source `name`.
     pub fn decoder(name: Text, settings: Map, limits: Limits, site: Arc<SiteModel>) -> Self {
         Self {
@@ -211,6 +281,7 @@ fn engine() -> anyhow::Result<Engine> {
     config
         .epoch_interruption(true)
         .cranelift_nan_canonicalization(true)
+        .wasm_backtrace_max_frames(std::num::NonZero::new(trace::FRAMES))
         .relaxed_simd_deterministic(true)
         // The default of 4 GiB an instance spares bounds checks, which cost about a sixth of a
         // plugin's time, but a Raspberry Pi's address space would be full at 128 rules.

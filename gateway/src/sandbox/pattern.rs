@@ -2,32 +2,20 @@
 
 use std::sync::Arc;
 
-use wasmtime::component::{InstancePre, ResourceAny};
-use weir_expr::pack;
+use wasmtime::component::ResourceAny;
 
-use super::Setup;
-use super::host::Host;
 use super::instance::Instance;
+use super::unpack::Unpacker;
 use super::wit::{self, inspect, pattern};
+use super::{Plugin, Setup};
 use crate::model::plugin::{
     Binding, Fault, OwnContext, OwnEvent, PatternNeeds, Pending, Progress, Report, ReportKind,
     Running, SavedState, StartError, Wanted,
 };
-use crate::model::{Batch, ContextReader, Duration, Event, Key, Text, Time};
+use crate::model::{Batch, ContextReader, Duration, Key, Text, Time};
 
-/// A component that is known to be a pattern.
-pub struct Exports {
-    pre: InstancePre<Host>,
-    pattern: pattern::GuestIndices,
-    inspect: Option<inspect::GuestIndices>,
-}
-
-impl Exports {
-    pub fn new(pre: InstancePre<Host>) -> wasmtime::Result<Self> {
-        let inspect = inspect::GuestIndices::new(&pre).ok();
-        Ok(Self { pattern: pattern::GuestIndices::new(&pre)?, inspect, pre })
-    }
-}
+/// A report needs no more causes than this.
+const SEARCHED_CAUSES: usize = 64;
 
 pub struct Rule {
     instance: Instance,
@@ -38,15 +26,17 @@ pub struct Rule {
 
 impl Rule {
     pub fn start(
-        exports: &Exports,
+        component: &Plugin,
+        exports: &pattern::GuestIndices,
         setup: &Setup,
         saved: Option<&SavedState>,
     ) -> Result<Self, StartError> {
-        let mut instance = Instance::new(exports.pre.engine(), setup);
+        let mut instance = Instance::new(component, setup);
         let (plugin, inspect) = instance.call(|store| {
-            let made = exports.pre.instantiate(&mut *store)?;
-            let inspect = exports.inspect.as_ref().and_then(|it| it.load(&mut *store, &made).ok());
-            Ok((exports.pattern.load(store, &made)?, inspect))
+            let made = component.pre.instantiate(&mut *store)?;
+            let inspect = inspect::GuestIndices::new(&component.pre);
+            let inspect = inspect.and_then(|it| it.load(&mut *store, &made)).ok();
+            Ok((exports.load(store, &made)?, inspect))
         })?;
         let rule = instance.attempt(saved.is_some(), |store| {
             plugin.rule().call_start(store, &wit::setup(setup, saved))
@@ -77,6 +67,7 @@ impl Running<PatternNeeds, Progress> for Rule {
             remembers: needs.remembers.map(|micros| Duration::from_micros(micros.max(0))),
             only_selects: needs.only_selects,
             can_be_immediate: needs.can_be_immediate,
+            stepwise: self.instance.needs_moment,
         })
     }
 
@@ -85,8 +76,10 @@ impl Running<PatternNeeds, Progress> for Rule {
         let progress = self
             .instance
             .feed(batch, contexts, |store, batch| rule.call_advance(store, self.rule, batch))?;
+        let unpack = &mut Unpacker::default();
+        let reports = progress.reports.into_iter().map(|it| report(it, unpack));
         Ok(Progress {
-            reports: progress.reports.into_iter().map(report).collect::<Result<_, _>>()?,
+            reports: reports.collect::<Result<_, _>>()?,
             stopped_after: progress.stopped_after.map(|taken| taken as usize),
             deadline: progress.deadline.map(Time::from_micros),
             evicted: progress.evicted,
@@ -107,46 +100,31 @@ impl Running<PatternNeeds, Progress> for Rule {
         let all = self
             .instance
             .call(|store| inspect.call_waiting(store, self.rule, key.as_ref(), limit))?;
-        all.map(|all| all.into_iter().take(limit as usize).map(pending).collect()).transpose()
+        let unpack = &mut Unpacker::default();
+        let all = all.map(|all| all.into_iter().take(limit as usize).map(|it| pending(it, unpack)));
+        all.map(Iterator::collect).transpose()
     }
 }
 
-fn pending(pending: inspect::Pending) -> Result<Pending, Fault> {
+fn pending(pending: inspect::Pending, unpack: &mut Unpacker) -> Result<Pending, Fault> {
     Ok(Pending {
-        key: Key::new(&wit::value(&pending.key)?),
+        key: unpack.key(&pending.key)?,
         description: pending.description,
-        held: pending.held.iter().map(|bytes| event(bytes)).collect::<Result<_, _>>()?,
+        held: pending.held.iter().map(|bytes| unpack.event(bytes)).collect::<Result<_, _>>()?,
         deadline: pending.deadline.map(Time::from_micros),
     })
 }
 
-fn report(report: pattern::Report) -> Result<Report, Fault> {
+fn report(report: pattern::Report, unpack: &mut Unpacker) -> Result<Report, Fault> {
     let causes: Arc<[_]> =
-        report.causes.iter().map(|bytes| event(bytes)).collect::<Result<_, _>>()?;
-    let binding = |binding: pattern::Binding| {
+        report.causes.iter().map(|bytes| unpack.cause(bytes)).collect::<Result<_, _>>()?;
+    let mut binding = |binding: pattern::Binding| {
         // A named event is mostly one of the causes, which is then not unpacked again.
-        let cause = report
-            .causes
-            .iter()
-            .rposition(|cause| *cause == binding.event)
-            .map(|index| causes[index].clone());
+        let mut near = report.causes.iter().zip(&*causes).rev().take(SEARCHED_CAUSES);
+        let cause = near.find(|(bytes, _)| **bytes == binding.event).map(|(_, it)| it.clone());
         Ok(Binding {
-            event: cause.map_or_else(|| event(&binding.event), Ok)?,
+            event: cause.map_or_else(|| unpack.event(&binding.event), Ok)?,
             time: Time::from_micros(binding.time),
-        })
-    };
-    let own_event = |own: pattern::OwnEvent| {
-        Ok(OwnEvent {
-            kind: own.type_.into(),
-            fields: wit::named_values(own.fields)?,
-            data: wit::named_values(own.data)?,
-        })
-    };
-    let own_context = |own: pattern::OwnContext| {
-        Ok(OwnContext {
-            name: own.name.into(),
-            key: wit::value(&own.key)?,
-            value: wit::value(&own.value)?,
         })
     };
     Ok(Report {
@@ -156,30 +134,35 @@ fn report(report: pattern::Report) -> Result<Report, Fault> {
             pattern::ReportKind::End => ReportKind::End,
         },
         time: Time::from_micros(report.time),
-        key: Key::new(&wit::value(&report.key)?),
         input: report.input.map(|index| index as usize),
         causes_omitted: report.causes_omitted,
-        current: report.current.map(binding).transpose()?,
-        events: report
-            .events
-            .into_iter()
+        current: report.current.map(&mut binding).transpose()?,
+        events: (report.events.into_iter())
             .map(|(name, bound)| Ok((name.into(), binding(bound)?)))
             .collect::<Result<_, Fault>>()?,
-        values: wit::named_values(report.values)?,
-        fields: wit::named_values(report.fields)?,
-        own_events: report.own_events.into_iter().map(own_event).collect::<Result<_, Fault>>()?,
-        own_contexts: report
-            .own_contexts
-            .into_iter()
-            .map(own_context)
-            .collect::<Result<_, Fault>>()?,
+        key: unpack.key(&report.key)?,
+        values: unpack.named_values(report.values)?,
+        fields: unpack.named_values(report.fields)?,
+        own_events: (report.own_events.into_iter())
+            .map(|own| own_event(own, unpack))
+            .collect::<Result<_, _>>()?,
+        own_contexts: (report.own_contexts.into_iter())
+            .map(|own| own_context(own, unpack))
+            .collect::<Result<_, _>>()?,
         uncertain: report.uncertain,
         causes,
     })
 }
 
-fn event(bytes: &[u8]) -> Result<Arc<Event>, Fault> {
-    pack::read_event(bytes)
-        .map(Arc::new)
-        .map_err(|_| Fault("it gave as a cause what is no event".to_owned()))
+fn own_event(own: pattern::OwnEvent, unpack: &mut Unpacker) -> Result<OwnEvent, Fault> {
+    Ok(OwnEvent {
+        kind: own.type_.into(),
+        fields: unpack.named_values(own.fields)?,
+        data: unpack.named_values(own.data)?,
+    })
+}
+
+fn own_context(own: pattern::OwnContext, unpack: &mut Unpacker) -> Result<OwnContext, Fault> {
+    let (key, value) = (unpack.value(&own.key)?, unpack.value(&own.value)?);
+    Ok(OwnContext { name: own.name.into(), key, value })
 }

@@ -3,15 +3,13 @@
 use weir_expr::pack;
 
 use super::Setup;
-use crate::model::plugin::{DefaultKey, Fault, SavedState, StartError};
-use crate::model::{Batch, Entry, EntryKind, Map, Span, Value};
+use crate::model::plugin::{DefaultKey, SavedState, StartError};
+use crate::model::{Batch, Entry, EntryKind, Span, Value};
 
 pub use decoder_world::exports::weir::plugin::decoder;
-pub use decoder_world::{DecoderPlugin, DecoderPluginPre};
 pub use filter_world::exports::weir::plugin::filter;
-pub use filter_world::{FilterPlugin, FilterPluginPre};
 pub use pattern_world::InspectablePatternPlugin;
-pub use pattern_world::exports::weir::plugin::{inspect, pattern};
+pub use pattern_world::exports::weir::plugin::{about, inspect, pattern};
 pub use pattern_world::weir::plugin::{host, types};
 
 mod pattern_world {
@@ -83,15 +81,6 @@ fn input(entry: &Entry) -> types::Input {
         values: span(entry.values),
         event: span(entry.event),
     }
-}
-
-pub fn value(bytes: &[u8]) -> Result<Value, Fault> {
-    pack::read_value(bytes)
-        .map_err(|_| Fault("it gave a value that is not CBOR with definite lengths".to_owned()))
-}
-
-pub fn named_values(values: types::NamedValues) -> Result<Map, Fault> {
-    values.into_iter().map(|(name, bytes)| Ok((name, value(&bytes)?))).collect()
 }
 
 impl From<types::DefaultKey> for DefaultKey {

@@ -7,7 +7,7 @@ use super::table::Age;
 use super::{Deadline, Part, State};
 use crate::wit::{Batch, Chunk, Limits, Place, Setup, StartError, Verdicts};
 use crate::{
-    Env, Filter, FilterNeeds, Host, Input, Known, SettingError, Settings, Stamped, Verdict,
+    Env, Filter, FilterNeeds, Host, Input, SettingError, SettingKeys, Settings, Stamped, Verdict,
 };
 
 /// A filter that keeps a state for each key. `Self` is its settings.
@@ -16,7 +16,7 @@ pub trait KeyedFilter: Sized + 'static {
     type State: State;
 
     /// The keys of its settings. Any other is refused.
-    const SETTINGS: Known;
+    const SETTINGS: SettingKeys;
 
     /// The version of its saved state. Raise it when `State` changes.
     const VERSION: u32 = 1;
@@ -91,7 +91,7 @@ impl<F: KeyedFilter> KeyedJudge<F> {
 }
 
 impl<F: KeyedFilter> Filter for KeyedJudge<F> {
-    const SETTINGS: Known = F::SETTINGS;
+    const SETTINGS: SettingKeys = F::SETTINGS;
 
     fn start(mut setup: Setup, _: &dyn Host) -> Result<Self, StartError> {
         let filter = F::start(&Settings::new(&setup, F::SETTINGS)?)?;

@@ -14,7 +14,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 pub use timers::Deadline;
 
-use crate::{Host, Input, Known, Needs, SettingError, Settings, Signal, Waiting};
+use crate::{Host, Input, Needs, SettingError, SettingKeys, Settings, Signal, Waiting};
 
 /// What a plugin can keep. A key whose state is the default, with no deadline, takes no memory.
 ///
@@ -32,7 +32,7 @@ pub trait Keyed: Sized + 'static {
     type Shared: State;
 
     /// The keys of its settings. Any other is refused.
-    const SETTINGS: Known;
+    const SETTINGS: SettingKeys;
 
     /// Whether its reports give the values of [`Settings::aggregates`]. If not, a rule whose
     /// templates use one is refused.

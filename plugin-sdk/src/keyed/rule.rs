@@ -7,8 +7,8 @@ use super::table::Age;
 use super::{Deadline, Keyed};
 use crate::wit::{Batch, Chunk, Limits, Pending, Place, Progress, Report, Setup, StartError};
 use crate::{
-    Draft, Env, Host, Input, Known, Marks, Needs, Pattern, ReportKind, SettingError, Settings,
-    Signal, Stamped, Waiting,
+    Draft, Env, Host, Input, Marks, Needs, Pattern, ReportKind, SettingError, SettingKeys,
+    Settings, Signal, Stamped, Waiting,
 };
 
 /// With so many reports in hand a batch is broken off, so that they need not all be in memory.
@@ -217,7 +217,7 @@ impl<P: Keyed> KeyedRule<P> {
 }
 
 impl<P: Keyed> Pattern for KeyedRule<P> {
-    const SETTINGS: Known = P::SETTINGS;
+    const SETTINGS: SettingKeys = P::SETTINGS;
 
     fn start(mut setup: Setup, host: &dyn Host) -> Result<Self, StartError> {
         let plugin = P::start(&Settings::new(&setup, P::SETTINGS)?)?;

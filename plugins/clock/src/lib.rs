@@ -10,8 +10,8 @@ mod timing;
 
 use serde::{Deserialize, Serialize};
 use weir_sdk::{
-    Cx, DefaultKey, Duration, Input, Key, Keyed, Keys, Known, Needs, ReportKind, SettingError,
-    Settings, Signal, Time, Waiting, export_keyed,
+    Cx, DefaultKey, Duration, Input, Key, Keyed, Keys, Needs, ReportKind, SettingError,
+    SettingKeys, Settings, Signal, Time, Waiting, export_keyed,
 };
 
 use crate::items::ForEach;
@@ -82,7 +82,7 @@ impl Keyed for Clock {
     type State = Option<Told>;
     /// The end of the last gap.
     type Shared = Option<Time>;
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("at", "times of day, such as \"Mon-Fri 07:30\""),
         ("every", "a period"),
         ("schedule", "spans of the day or week, whose edges are reported"),

@@ -7,8 +7,8 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use weir_sdk::expr::{Field, Text};
 use weir_sdk::{
-    Duration, Env, Fields, FilterNeeds, Input, KeyedFilter, Known, SettingError, Settings, Stamped,
-    Time, Verdict, export_keyed_filter,
+    Duration, Env, Fields, FilterNeeds, Input, KeyedFilter, SettingError, SettingKeys, Settings,
+    Stamped, Time, Verdict, export_keyed_filter,
 };
 
 struct Deadband {
@@ -44,7 +44,7 @@ impl Deadband {
 
 impl KeyedFilter for Deadband {
     type State = Option<Passed>;
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("field", "the key of data to compare (value)"),
         ("delta", "the least change that passes; required"),
         ("max_gap", "after this long a reading passes anyway"),

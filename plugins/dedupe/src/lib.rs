@@ -6,8 +6,8 @@ mod tests;
 
 use weir_sdk::expr::Field;
 use weir_sdk::{
-    Duration, Env, Fields, FilterNeeds, Input, Key, KeyedFilter, Known, SettingError, Settings,
-    Stamped, Time, Verdict, export_keyed_filter,
+    Duration, Env, Fields, FilterNeeds, Input, Key, KeyedFilter, SettingError, SettingKeys,
+    Settings, Stamped, Time, Verdict, export_keyed_filter,
 };
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -21,7 +21,8 @@ struct Dedupe {
 impl KeyedFilter for Dedupe {
     /// When an event of this content last passed.
     type State = Option<Time>;
-    const SETTINGS: Known = &[("within", "how long an event holds back its repeats; required")];
+    const SETTINGS: SettingKeys =
+        &[("within", "how long an event holds back its repeats; required")];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         Ok(Self {

@@ -22,7 +22,8 @@ mod watch;
 
 use serde::{Deserialize, Serialize};
 use weir_sdk::{
-    Cx, Input, Keyed, Keys, Known, Needs, SettingError, Settings, Signal, Waiting, export_keyed,
+    Cx, Input, Keyed, Keys, Needs, SettingError, SettingKeys, Settings, Signal, Waiting,
+    export_keyed,
 };
 
 use crate::order::{Place, Span};
@@ -48,7 +49,7 @@ struct Pending {
 impl Keyed for Pattern {
     type State = Pending;
     type Shared = Watch;
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("match", "the pattern; required"),
         ("within", "the longest time from the first event of a match to its last"),
         ("where", "a condition on the whole match"),

@@ -45,7 +45,7 @@ impl Keyed for Presence {
     type State = Whereabouts;
     /// The end of the latest outage.
     type Shared = Option<Time>;
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("timeout", "with no sighting for this long, a subject has left (2m)"),
         ("confirm", "how many sightings in a row make a move (1)"),
         ("min_rssi", "a weaker read is no sighting"),

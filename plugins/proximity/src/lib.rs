@@ -15,7 +15,7 @@ use crowd::{Crowd, Turn};
 use plan::Plan;
 use weir_sdk::wit::{Batch, Chunk, Pending, Progress, Setup, StartError};
 use weir_sdk::{
-    DefaultKey, Duration, Host, Input, Known, Marks, Needs, Pattern, Signal, Stamped, Time,
+    DefaultKey, Duration, Host, Input, Marks, Needs, Pattern, SettingKeys, Signal, Stamped, Time,
 };
 
 struct Proximity {
@@ -23,7 +23,7 @@ struct Proximity {
 }
 
 impl Pattern for Proximity {
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("distance", "the most metres between two that are near; required"),
         ("for", "how long they must stay near (0s)"),
         ("stale", "how long a position counts (30s)"),

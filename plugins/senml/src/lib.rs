@@ -8,14 +8,14 @@ mod record;
 mod tests;
 
 use weir_sdk::wit::{Decoded, Message, Setup, StartError};
-use weir_sdk::{Decoder, Host, Known, Readings, Settings, Time, Vocabulary, export_decoder};
+use weir_sdk::{Decoder, Host, Readings, SettingKeys, Settings, Time, Vocabulary, export_decoder};
 
 use crate::record::Base;
 
 struct Senml(Vocabulary);
 
 impl Decoder for Senml {
-    const SETTINGS: Known =
+    const SETTINGS: SettingKeys =
         &[("types", "the event type of a name"), ("units", "the unit of a name")];
 
     fn start(setup: Setup, _: &dyn Host) -> Result<Self, StartError> {

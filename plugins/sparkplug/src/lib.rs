@@ -13,7 +13,7 @@ mod value;
 use prost::Message as _;
 use weir_sdk::wit::{Chunk, Decoded, Level, Message, Setup, StartError};
 use weir_sdk::{
-    Decoder, Duration, Host, Known, Readings, Settings, Time, Vocabulary, export_decoder,
+    Decoder, Duration, Host, Readings, SettingKeys, Settings, Time, Vocabulary, export_decoder,
 };
 
 use crate::catalogue::Pass;
@@ -51,7 +51,7 @@ struct Plan {
 }
 
 impl Decoder for Sparkplug {
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("rebirth", "whether it may ask a node for a rebirth (false)"),
         ("rebirth_every", "the least time between two such requests (1m)"),
         ("reorder", "how long a gap in seq may take to fill (2s)"),

@@ -11,7 +11,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 use weir_sdk::expr::Field;
 use weir_sdk::{
-    Cx, Fields, Input, Keyed, Keys, Known, Marks, Needs, ReportKind, SettingError, Settings,
+    Cx, Fields, Input, Keyed, Keys, Marks, Needs, ReportKind, SettingError, SettingKeys, Settings,
     Signal, Stamped, Time, Waiting, export_keyed,
 };
 
@@ -94,7 +94,7 @@ impl State {
 impl Keyed for State {
     type State = Known;
     type Shared = Shared;
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("latest", "names, each with the selector whose newest event it stands for; required"),
         ("when", "a condition on those names; required"),
         ("for", "how long it must hold (0s)"),

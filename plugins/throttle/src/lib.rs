@@ -5,8 +5,8 @@
 mod tests;
 
 use weir_sdk::{
-    Duration, Env, FilterNeeds, Input, KeyedFilter, Known, SettingError, Settings, Stamped, Time,
-    Verdict, export_keyed_filter,
+    Duration, Env, FilterNeeds, Input, KeyedFilter, SettingError, SettingKeys, Settings, Stamped,
+    Time, Verdict, export_keyed_filter,
 };
 
 struct Throttle {
@@ -16,7 +16,8 @@ struct Throttle {
 impl KeyedFilter for Throttle {
     /// From when the next event passes.
     type State = Option<Time>;
-    const SETTINGS: Known = &[("every", "the least time between two events that pass; required")];
+    const SETTINGS: SettingKeys =
+        &[("every", "the least time between two events that pass; required")];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         Ok(Self { every: settings.span("every")?.ok_or_else(|| SettingError::missing("every"))? })

@@ -8,7 +8,7 @@ mod tests;
 
 use weir_sdk::expr::{Dialect, Expr, Field, Map, Template, Text};
 use weir_sdk::{
-    DefaultKey, Env, FilterNeeds, Input, KeyedFilter, Known, SettingError, Settings, Value,
+    DefaultKey, Env, FilterNeeds, Input, KeyedFilter, SettingError, SettingKeys, Settings, Value,
     Verdict, export_keyed_filter,
 };
 
@@ -32,7 +32,7 @@ impl Transform {
 
 impl KeyedFilter for Transform {
     type State = ();
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("keep", "a condition that an event must meet"),
         ("set", "templates for fields and data"),
         ("remove", "names to take away"),

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use weir_sdk::expr::{Field, Map, Section, Text};
 use weir_sdk::wit::Level;
 use weir_sdk::{
-    Cx, Deadline, DefaultKey, Duration, Fields, Held, Host, Input, Key, Keyed, Keys, Known, Marks,
-    Needs, ReportKind, SettingError, Settings, Signal, Stamped, Time, Value, Waiting, export_keyed,
+    Cx, Deadline, DefaultKey, Duration, Fields, Held, Host, Input, Key, Keyed, Keys, Marks, Needs,
+    ReportKind, SettingError, SettingKeys, Settings, Signal, Stamped, Time, Value, Waiting,
+    export_keyed,
 };
 
 use crate::reach::Reach;
@@ -116,7 +117,8 @@ impl Keyed for Watchdog {
     type State = Option<Watch>;
     /// The end of the latest outage.
     type Shared = Option<Time>;
-    const SETTINGS: Known = &[("timeout", "how long a source without expect_every may be silent")];
+    const SETTINGS: SettingKeys =
+        &[("timeout", "how long a source without expect_every may be silent")];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         let by: Option<Vec<Text>> = settings.written("by")?;

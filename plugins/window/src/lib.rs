@@ -20,7 +20,7 @@ mod tree;
 mod turn;
 
 use weir_sdk::{
-    Cx, Host, Input, Keyed, Keys, Known, Needs, SettingError, Settings, Signal, Time, Waiting,
+    Cx, Host, Input, Keyed, Keys, Needs, SettingError, SettingKeys, Settings, Signal, Time, Waiting,
 };
 
 use crate::plan::{Plan, Shape};
@@ -33,7 +33,7 @@ impl Keyed for Window {
     type State = State;
     /// When the latest outage began and ended.
     type Shared = Option<(Time, Time)>;
-    const SETTINGS: Known = &[
+    const SETTINGS: SettingKeys = &[
         ("over", "how much it holds: a duration or a number of events"),
         ("every", "report once a period"),
         ("gap", "report a burst once it has been quiet so long"),

@@ -32,7 +32,7 @@ impl Tally {
             matches!(notice, Notice::WrongClock { .. } | Notice::MostlyLate { .. });
         if self.troubles.len() < MOST_SOURCES || !is_of_a_source {
             let (rule, key) = notice.subject();
-            self.troubles.entry((rule, key.clone())).or_insert_with(|| notice.to_string());
+            self.troubles.entry((rule, key.clone())).or_insert_with(|| format!("{notice:#}"));
         }
     }
 }

@@ -10,7 +10,7 @@ pub use saving::SavedRule;
 pub use start::{Definition, Started};
 pub use succession::Ground;
 use succession::{Handover, Rehearsal};
-use weir_expr::{TypePattern, pack};
+use weir_expr::TypePattern;
 
 use super::caller::{Caller, Harvest};
 use super::listener::{Listener, meets};
@@ -214,7 +214,7 @@ impl Rule {
             given.push(None);
         }
         for delivery in inbox {
-            if batch.is_full(caller.batch_len) {
+            if batch.is_full(caller.batch_len()) {
                 let next = slice.events[delivery.index].place.time;
                 batch.through =
                     if slice.in_order() { next - Duration::TICK } else { slice.through };
@@ -224,7 +224,7 @@ impl Rule {
             }
             let flowing = &slice.events[delivery.index];
             if delivery.watched {
-                let event = batch.append(|out| pack::write_event(&flowing.event, out));
+                let event = batch.append_event(&flowing.event);
                 batch.entries.push(Entry {
                     kind: EntryKind::Context,
                     marks: slice.marks(flowing),

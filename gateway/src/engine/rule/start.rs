@@ -6,7 +6,7 @@ use weir_expr::{Dialect, Expr, TypePattern};
 
 use super::Rule;
 use crate::config::{self, Checked, ConfigError, Outputs, Place};
-use crate::engine::caller::{Caller, Declared};
+use crate::engine::caller::Caller;
 use crate::engine::depth::Links;
 use crate::engine::guard::Guarded;
 use crate::engine::listener::Listener;
@@ -67,10 +67,8 @@ impl Started {
         check_outputs(&outputs, &needs, &place, warnings)?;
 
         let links = links(&listener, &outputs, &needs, &contexts);
-        let declared =
-            Declared { emits: needs.emits.clone(), contexts: needs.sets_contexts.clone() };
         let caller = (!needs.only_selects)
-            .then(|| Caller::new(format!("rules.{name}").into(), plugin, declared));
+            .then(|| Caller::new(format!("rules.{name}").into(), plugin, &needs, uses.limits));
         let watched = needs.reads_contexts.iter().filter(|_| needs.watches_contexts);
         let aggregates = outputs.aggregates();
         let definition = Definition { written: uses.written, immediate, accepts_late, aggregates };

@@ -140,8 +140,10 @@ impl<P: Repeatable + ?Sized> Rebuildable<P> {
 
     fn build(&self, past: &Past<P::Step>) -> Result<Box<P>, Fault> {
         let saved = past.saved.as_ref().map(|all| all.iter().map(|it| it.to_vec()).collect());
-        let mut running =
-            (self.starter)(saved.as_ref()).map_err(|error| Fault(error.to_string()))?;
+        let mut running = (self.starter)(saved.as_ref()).map_err(|error| match error {
+            StartError::Fault(fault) => fault,
+            other => Fault::new(other.to_string()),
+        })?;
         past.steps.iter().try_for_each(|step| running.take_again(step))?;
         Ok(running)
     }

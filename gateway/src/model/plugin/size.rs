@@ -2,6 +2,7 @@
 //!
 //! What is shared counts each time, so a size depends on the content alone.
 
+use super::Report;
 use crate::model::{Event, Map, Text, Value};
 
 /// That of an event.
@@ -12,6 +13,20 @@ pub fn of_event(Event { id, kind, source, subject, zone, causes, data, .. }: &Ev
         + texts.map(behind).sum::<usize>()
         + causes.iter().map(|id| size_of::<Text>() + behind(id)).sum::<usize>()
         + of_map(data)
+}
+
+/// That of a report.
+pub fn of_report(report: &Report) -> usize {
+    let Report { causes, events, values, fields, own_events, own_contexts, .. } = report;
+    let bound = events.iter().map(|(_, binding)| binding).chain(&report.current);
+    let events = causes.iter().chain(bound.map(|binding| &binding.event));
+    let maps = own_events.iter().flat_map(|own| [&own.fields, &own.data]).chain([values, fields]);
+    size_of::<Report>()
+        + report.key.as_bytes().len()
+        + size_of_val(own_events.as_slice())
+        + events.map(|event| of_event(event)).sum::<usize>()
+        + maps.map(of_map).sum::<usize>()
+        + own_contexts.iter().map(|own| of_value(&own.key) + of_value(&own.value)).sum::<usize>()
 }
 
 /// That of an object's entries.

@@ -9,7 +9,7 @@ struct Stuck {
 impl Keyed for Stuck {
     type State = Option<Held>;
     type Shared = ();
-    const SETTINGS: Known = &[("after", "how long the value must stay the same; required")];
+    const SETTINGS: SettingKeys = &[("after", "how long the value must stay the same; required")];
 
     fn start(settings: &Settings) -> Result<Self, SettingError> {
         Ok(Self { after: settings.required("after")? })

@@ -38,7 +38,9 @@ impl Column {
         let kind = match field.as_str() {
             field if names::is_time(field) => Kind::Time,
             _ if !of_table => Kind::Typed,
-            "type" | "source" | "subject" | "zone" | "id" | "topic" | "payload" => Kind::Name,
+            "type" | "source" | "subject" | "zone" | "id" | "topic" | "payload" | "payload_hex" => {
+                Kind::Name
+            }
             _ => Kind::Data,
         };
         let (marks, had_number, first_text, had_text) = Default::default();

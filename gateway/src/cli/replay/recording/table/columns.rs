@@ -95,7 +95,7 @@ fn check_enough(
 ) -> Result<(), String> {
     let has = |name| reading.has_default(name) || fields.iter().any(|(_, field)| field == name);
     let mut advice = Vec::new();
-    if !(has("type") || has("topic") && has("payload")) {
+    if !(has("type") || has("topic") && (has("payload") || has("payload_hex"))) {
         advice.push("no column is the type: add --type NAME, or --map COLUMN=type".to_owned());
     }
     if !["time", "received", "tst"].into_iter().any(has) {

@@ -1,11 +1,17 @@
 //! Takes a rule's plugin through a batch: calls it until it is done, holds it to the contract, and
 //! goes round an input at which it fails.
 
+mod contract;
+mod harvest;
+
+use contract::{Declared, check_times};
+pub use harvest::Harvest;
 use serde::{Deserialize, Serialize};
 
 use super::guard::{Guarded, SavedPlugin, UNSAVED};
 use super::slice::Slice;
-use crate::model::plugin::{Fault, PatternNeeds, Pending, Progress, Report, Usage};
+use crate::config::Limits;
+use crate::model::plugin::{Fault, PatternNeeds, Pending, Progress, Usage};
 use crate::model::{Batch, Duration, Entry, EntryKind, Key, StreamPlace, Text, Time};
 
 /// How often a plugin may stop early without having moved on. Stopping for every thousand
@@ -19,8 +25,11 @@ pub struct Caller {
     /// None once it is switched off.
     plugin: Option<Guarded<PatternNeeds, Progress>>,
     declared: Declared,
-    /// How many inputs it is given at once.
-    pub batch_len: usize,
+    limits: Limits,
+    /// Each input and each deadline is a call of its own.
+    stepwise: bool,
+    /// Otherwise, how many inputs it is given at once.
+    batch_len: usize,
     /// When it next has something to do.
     pub deadline: Option<Time>,
 }
@@ -33,27 +42,6 @@ pub struct SavedCaller {
     deadline: Option<Time>,
 }
 
-/// What a plugin said that its reports may make.
-pub struct Declared {
-    pub emits: Vec<Text>,
-    pub contexts: Vec<Text>,
-}
-
-/// What a plugin made of a slice so far.
-pub struct Harvest {
-    /// Each with the index of its input among all that the plugin got in the slice.
-    pub reports: Vec<Report>,
-    pub evicted: bool,
-    /// The time before which it may not report any more.
-    floor: Time,
-}
-
-impl Harvest {
-    pub fn new(slice: &Slice) -> Self {
-        Self { reports: Vec::new(), evicted: false, floor: slice.from }
-    }
-}
-
 /// What is left of a batch when the plugin fails.
 struct Failed {
     rest: Batch,
@@ -63,14 +51,29 @@ struct Failed {
 }
 
 impl Caller {
-    pub fn new(name: Text, plugin: Guarded<PatternNeeds, Progress>, declared: Declared) -> Self {
+    pub fn new(
+        name: Text,
+        plugin: Guarded<PatternNeeds, Progress>,
+        needs: &PatternNeeds,
+        limits: Limits,
+    ) -> Self {
         Self {
             name,
             plugin: Some(plugin),
-            declared,
+            declared: Declared {
+                emits: needs.emits.clone(),
+                contexts: needs.sets_contexts.clone(),
+            },
+            limits,
+            stepwise: needs.stepwise,
             batch_len: Batch::MOST_ENTRIES,
             deadline: None,
         }
+    }
+
+    /// How many inputs a batch for it may have.
+    pub fn batch_len(&self) -> usize {
+        if self.stepwise { 1 } else { self.batch_len }
     }
 
     pub fn is_off(&self, name: &str) -> bool {
@@ -127,8 +130,10 @@ impl Caller {
     /// Gives the plugin a batch whose first input has the index `first`.
     pub fn call(&mut self, batch: Batch, first: usize, slice: &mut Slice, harvest: &mut Harvest) {
         let through = batch.through;
-        if let Err(failed) = self.complete(batch, first, slice, harvest) {
-            self.call_singly(failed, slice, harvest);
+        if self.stepwise {
+            self.step_through(&batch, first, slice, harvest);
+        } else if let Err(failed) = self.complete(batch, first, slice, harvest) {
+            self.find_culprit(failed, slice, harvest);
         }
         if let Some(Err(fault)) = self.plugin.as_mut().map(Guarded::tidy) {
             if self.is_lost() {
@@ -140,35 +145,56 @@ impl Caller {
     }
 
     /// Feeds what is left of a batch one input at a time, to find the one at which it fails.
-    fn call_singly(
+    fn find_culprit(
         &mut self,
         Failed { rest, first, fault }: Failed,
         slice: &mut Slice,
         harvest: &mut Harvest,
     ) {
-        let in_order = slice.in_order();
-        let before =
-            |entry: &Entry| if in_order { entry.place.time - Duration::TICK } else { rest.through };
         if self.is_lost() {
-            self.restart(fault, rest.entries.first().map_or(rest.through, before), slice);
+            let time = rest.entries.first().map_or(rest.through, |it| before(it, &rest, slice));
+            self.restart(fault, time, slice);
         }
-        // If no one input is to blame, they were too much for one call.
-        let usual_len = self.batch_len;
-        self.batch_len = (rest.entries.len() / 4).clamp(1, usual_len);
-        for (index, entry) in rest.entries.iter().enumerate() {
-            self.move_to(before(entry), slice, harvest);
-            let single = rest.part(index..index + 1, before(entry));
-            if let Err(Failed { fault, .. }) = self.complete(single, first + index, slice, harvest)
-            {
-                self.batch_len = usual_len;
-                self.blame(fault, entry.place.time, "it goes on without that event", slice);
-                if self.plugin.as_ref().is_some_and(Guarded::is_misled) {
-                    let cause = "it keeps failing on the state of the plugin before it";
-                    self.restart(Fault(cause.to_owned()), before(entry), slice);
-                }
+        if !self.step_through(&rest, first, slice, harvest) {
+            // No one input is to blame, so they were too much for one call.
+            self.batch_len = (rest.entries.len() / 4).clamp(1, self.batch_len);
+        }
+    }
+
+    /// Makes a call for each input and each deadline, and says whether it failed at an input.
+    fn step_through(
+        &mut self,
+        batch: &Batch,
+        first: usize,
+        slice: &mut Slice,
+        harvest: &mut Harvest,
+    ) -> bool {
+        let mut has_failed = false;
+        for (index, entry) in batch.entries.iter().enumerate() {
+            let before = before(entry, batch, slice);
+            self.move_to(before, slice, harvest);
+            let single = batch.part(index..index + 1, before);
+            let Err(Failed { fault, .. }) = self.complete(single, first + index, slice, harvest)
+            else {
+                continue;
+            };
+            has_failed = true;
+            harvest.settle(&self.limits);
+            if self.is_lost() {
+                self.restart(fault, before, slice);
+                continue;
+            }
+            let (at, loss) =
+                ((entry.place.time, batch.event(entry)), "it goes on without that event");
+            Guarded::blame(&mut self.plugin, &self.name, fault, at, loss, slice);
+            self.deadline = self.deadline.filter(|_| self.is_running());
+            if self.plugin.as_ref().is_some_and(Guarded::is_misled) {
+                let cause = "it keeps failing on the state of the plugin before it";
+                self.restart(Fault::new(cause), before, slice);
             }
         }
-        self.move_to(rest.through, slice, harvest);
+        self.move_to(batch.through, slice, harvest);
+        has_failed
     }
 
     /// A deadline cannot be gone round, so a fault at one starts the rule again.
@@ -176,6 +202,7 @@ impl Caller {
         while let Some(time) = self.deadline.filter(|deadline| *deadline <= through) {
             let step = Batch { through: time, ..Batch::default() };
             if let Err(Failed { fault, .. }) = self.complete(step, 0, slice, harvest) {
+                harvest.settle(&self.limits);
                 self.restart(fault, time, slice);
             }
         }
@@ -196,7 +223,7 @@ impl Caller {
         };
         let start = Batch { entries: vec![start], bytes: Vec::new(), through: time };
         // Whatever it reports on starting is at no input of the slice, and is dropped.
-        let mut dropped = Harvest { floor: time, ..Harvest::new(slice) };
+        let mut dropped = Harvest::from(time);
         if let Err(Failed { fault, .. }) = self.complete(start, 0, slice, &mut dropped) {
             self.blame(fault, time, "it could not start again", slice);
         }
@@ -218,8 +245,14 @@ impl Caller {
         let mut stalls = 0;
         loop {
             let (mut rest, mut floor) = (None, harvest.floor);
+            let through = batch.through;
+            let has_inputs = !batch.entries.is_empty();
+            let takes_input = |progress: &Progress| has_inputs && progress.stopped_after != Some(0);
             let check = |batch: &Batch, progress: &Progress| {
                 self.declared.check(progress)?;
+                if !takes_input(progress) {
+                    harvest.check_pace(&self.limits)?;
+                }
                 floor = check_times(batch, progress, slice.in_order().then_some(floor))?
                     .unwrap_or(floor);
                 stalls = if progress.stopped_after == Some(0) && floor == harvest.floor {
@@ -231,7 +264,7 @@ impl Caller {
                     .stopped_after
                     .map(|taken| (taken, batch.part(taken..batch.entries.len(), batch.through)));
                 if stalls > MOST_STALLS {
-                    Err(Fault("it keeps stopping without moving on".to_owned()))
+                    Err(Fault::new("it keeps stopping without moving on"))
                 } else {
                     Ok(())
                 }
@@ -242,82 +275,21 @@ impl Caller {
             self.deadline = progress.deadline;
             harvest.floor = floor;
             harvest.evicted |= progress.evicted > 0;
-            harvest.reports.extend(
-                progress.reports.into_iter().map(|report| Report {
-                    input: report.input.map(|index| first + index),
-                    ..report
-                }),
-            );
+            let took_input = takes_input(&progress);
+            harvest.add(progress.reports, first, &self.limits);
+            harvest.reach(if rest.is_some() { floor } else { through }, took_input);
             let Some((taken, rest)) = rest else { return Ok(()) };
             (batch, first) = (rest, first + taken);
         }
     }
 
     fn blame(&mut self, fault: Fault, at: Time, loss: &'static str, slice: &mut Slice) {
-        Guarded::blame(&mut self.plugin, &self.name, fault, at, loss, slice);
-        self.deadline = self.deadline.filter(|_| self.plugin.is_some());
+        Guarded::blame(&mut self.plugin, &self.name, fault, (at, None), loss, slice);
+        self.deadline = self.deadline.filter(|_| self.is_running());
     }
 }
 
-impl Declared {
-    /// The order of the rules rests on what each said that it makes.
-    fn check(&self, progress: &Progress) -> Result<(), Fault> {
-        let undeclared = progress.reports.iter().find_map(|report| {
-            let kinds = report
-                .own_events
-                .iter()
-                .map(|event| &event.kind)
-                .filter(|kind| !self.emits.contains(kind));
-            kinds
-                .chain(
-                    report
-                        .own_contexts
-                        .iter()
-                        .map(|context| &context.name)
-                        .filter(|name| !self.contexts.contains(name)),
-                )
-                .next()
-        });
-        undeclared.map_or(Ok(()), |name| {
-            Err(Fault(format!("it made {name:?}, which is not among its needs")))
-        })
-    }
-}
-
-/// Checks that a plugin kept to the time that it was given. For a batch in order, no report may be
-/// before `floor`, and the time of the last is returned.
-fn check_times(
-    batch: &Batch,
-    progress: &Progress,
-    mut floor: Option<Time>,
-) -> Result<Option<Time>, Fault> {
-    let broken = |how: &str| Err(Fault(how.to_owned()));
-    match (progress.stopped_after, progress.deadline) {
-        (Some(taken), _) if taken > batch.entries.len() => {
-            return broken("it stopped after more inputs than it had");
-        }
-        (None, Some(deadline)) if deadline <= batch.through => {
-            return broken("its next deadline is one that has passed");
-        }
-        _ => {}
-    }
-    let reached =
-        batch.entries.last().map_or(batch.through, |last| batch.through.max(last.place.time));
-    for report in &progress.reports {
-        let at = match report.input.map(|index| batch.entries.get(index)) {
-            Some(None) => return broken("it reported at an input that it never had"),
-            Some(Some(entry)) => entry.place.time,
-            None => report.time,
-        };
-        if report.time > reached {
-            return broken("it reported in the future");
-        }
-        if floor.is_some_and(|floor| report.time < floor || report.time != at) {
-            return broken(
-                "it reported in the past: a report has the time of its input or its deadline",
-            );
-        }
-        floor = floor.map(|_| report.time);
-    }
-    Ok(floor)
+/// The time that a plugin has reached when it gets this entry of a batch.
+fn before(entry: &Entry, batch: &Batch, slice: &Slice) -> Time {
+    if slice.in_order() { entry.place.time - Duration::TICK } else { batch.through }
 }

@@ -1,18 +1,20 @@
 //! `weir plugin`
 
+mod inspect;
+
+use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use serde_json::{Value as Json, json};
 
 use super::config::confirm;
 use super::data::DataDir;
-use super::print::{self, Format};
+use super::print::Format;
 use super::target::Target;
 use crate::config::{self, ConfigError};
-use crate::model::{Address, Digest, MAX_COMPONENT};
-use crate::sandbox::{Description, Sandbox};
+use crate::model::{Address, MAX_COMPONENT};
+use crate::sandbox;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,10 +29,20 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Say what kind of plugin a component is, and what it imports
+    /// Show the kind, version, settings and imports of a plugin
     Inspect {
         /// The component, or the name of a standard plugin
         file: PathBuf,
+    },
+    /// Make a component of the core Wasm module that a compiler has built
+    Wrap {
+        /// The module
+        module: PathBuf,
+        /// The file to write
+        component: PathBuf,
+        /// What it is, if it has no generated bindings that say so
+        #[arg(long)]
+        kind: Option<Kind>,
     },
     /// Add a plugin to the running gateway, or replace one
     Push {
@@ -44,10 +56,37 @@ enum Command {
     },
 }
 
+/// What an author can write.
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Kind {
+    /// Turns events and the passing of time into reports
+    Pattern,
+    /// Passes, drops or rewrites events
+    Filter,
+    /// Turns the bytes of messages into events
+    Decoder,
+}
+
+impl From<Kind> for sandbox::Kind {
+    fn from(kind: Kind) -> Self {
+        match kind {
+            Kind::Pattern => Self::Pattern,
+            Kind::Filter => Self::Filter,
+            Kind::Decoder => Self::Decoder,
+        }
+    }
+}
+
 pub fn run(Args { command, data, format }: Args) -> anyhow::Result<()> {
     let out = &mut io::stdout().lock();
     match command {
-        Command::Inspect { file } => inspect(out, &file, format)?,
+        Command::Inspect { file } => inspect::run(out, &file, format)?,
+        Command::Wrap { module, component: path, kind } => {
+            let wrapped = sandbox::wrap(component(&module)?, kind.map(Into::into));
+            let wrapped = wrapped.with_context(|| format!("cannot wrap {}", module.display()))?;
+            fs::write(&path, wrapped)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
         Command::Push { file, plugin, target } => {
             let stem = || file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             let item = format!("plugins/{}", plugin.unwrap_or_else(stem));
@@ -57,37 +96,6 @@ pub fn run(Args { command, data, format }: Args) -> anyhow::Result<()> {
         }
     }
     Ok(out.flush()?)
-}
-
-fn inspect(out: &mut impl Write, file: &Path, format: Format) -> anyhow::Result<()> {
-    let standard = weir_plugins::STANDARD.iter().find(|(name, _)| file == *name && !file.is_file());
-    let bytes = standard.map_or_else(|| component(file), |(_, bytes)| Ok(bytes.to_vec()))?;
-    let plugin = Sandbox::new()?.load(&bytes);
-    let Description { kinds, version, imports } =
-        plugin.with_context(|| format!("cannot use {}", file.display()))?.describe();
-    anyhow::ensure!(!kinds.is_empty(), "{} exports no interface of weir:plugin", file.display());
-    let facts = [
-        ("exports", json!(kinds.iter().map(|kind| kind.name()).collect::<Vec<_>>())),
-        ("version", json!(version)),
-        ("imports", json!(imports)),
-        ("bytes", json!(bytes.len())),
-        ("sha256", json!(Digest::of(&bytes).to_string())),
-    ];
-    let plain = |value: &Json| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    let text = |value: &Json| match value {
-        Json::Array(items) => items.iter().map(plain).collect::<Vec<_>>().join(", "),
-        other => plain(other),
-    };
-    Ok(match format {
-        Format::Json => print::json(out, &Json::from_iter(facts)),
-        Format::Csv => {
-            let header = facts.each_ref().map(|(name, _)| json!(name));
-            print::csv(out, [header, facts.each_ref().map(|(_, value)| json!(text(value)))])
-        }
-        Format::Table => {
-            print::table(out, facts.map(|(name, value)| [name.to_owned(), text(&value)]))
-        }
-    }?)
 }
 
 fn component(file: &Path) -> anyhow::Result<Vec<u8>> {
