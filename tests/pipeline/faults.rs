@@ -103,10 +103,25 @@ fn a_plugin_that_fails_to_start_is_refused() {
 fn a_file_that_is_no_plugin_is_refused_with_what_to_do() {
     let folder = tempfile::tempdir().unwrap();
     let whole = include_bytes!("../fixtures/unruly.wasm");
-    let files: [(&[u8], &str); 4] = [
+    let renamed = |from: &[u8], to: &[u8]| {
+        let mut bytes = whole.to_vec();
+        memchr::memmem::find_iter(whole, from)
+            .for_each(|at| bytes[at..][..to.len()].copy_from_slice(to));
+        bytes
+    };
+    let files: [(&[u8], &str); 7] = [
+        (
+            &renamed(b"@1.0.0", b"@2.0.0"),
+            "built for weir:plugin@2.0.0, and this gateway runs 1.x; build it again",
+        ),
+        (&renamed(b"@1.0.0", b"@0.1.0"), "built for weir:plugin@0.1.0"),
+        (
+            &renamed(b"weir:plugin/host", b"acme:gadget/host"),
+            "does not offer: acme:gadget/host@1.0.0; build it so that",
+        ),
         (b"fn main() {}", "not a WebAssembly file"),
-        (b"\0asm\x01\0\0\0", "wasm-tools component new"),
-        (&whole[..whole.len() / 2], "does not compile"),
+        (b"\0asm\x01\0\0\0", "`weir plugin wrap MODULE OUT`"),
+        (&whole[..whole.len() / 2], "cut off or damaged, build or copy it again"),
         (b"\0asm\x0d\0\x01\0", "no pattern plugin"),
     ];
     for (bytes, cause) in files {

@@ -18,3 +18,4 @@ mod standing;
 mod story;
 mod time;
 mod warming;
+mod wasi;

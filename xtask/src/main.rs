@@ -1,5 +1,4 @@
-//! `cargo xtask`: builds the committed Wasm components, makes components of other modules, and
-//! runs the fuzzers.
+//! `cargo xtask`: builds the committed Wasm components, and runs the fuzzers.
 
 mod build;
 mod fuzz;
@@ -13,7 +12,6 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "\
 usage: cargo xtask plugins [NAME…]           build the standard plugins and the test fixtures
        cargo xtask plugins --check [NAME…]   check that the committed ones are up to date
-       cargo xtask component IN OUT          turn a core Wasm module into a component
        cargo xtask fuzz [TARGET…] [--seconds N]
                                              fuzz each target for N seconds of CPU time (600)
 
@@ -27,7 +25,6 @@ fn main() -> Result<()> {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["plugins", "--check", ref names @ ..] => plugins(names, check),
         ["plugins", ref names @ ..] => plugins(names, write),
-        ["component", module, out] => write(Path::new(out), &component(Path::new(module))?),
         ["fuzz", "--seconds", seconds, ref targets @ ..]
         | ["fuzz", ref targets @ .., "--seconds", seconds] => {
             let seconds = seconds.parse().context("--seconds takes a whole number")?;

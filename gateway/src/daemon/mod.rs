@@ -112,13 +112,15 @@ impl Gateway {
         };
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         // A write past `ulimit -f` then fails like any other, and does not end the process.
-        drop(runtime.block_on(async { signal(SignalKind::from_raw(Signal::XFSZ.as_raw())) })?);
+        let within_runtime = runtime.enter();
+        drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
         let bell = Arc::new(Bell::here());
         let load = Load::new(config, {
             let bell = bell.clone();
             move |notice| bell.tell(notice)
         });
-        let broker = runtime.block_on(Broker::open(&connection, &config.gateway, load.clone()))?;
+        let broker = Broker::open(&connection, &config.gateway, load.clone())?;
+        drop(within_runtime);
         editor::tell_warnings(&start.built);
         let store = Store::open(&data)?;
         let parts =

@@ -148,17 +148,17 @@ impl Filter {
         let Some(plugin) = &mut self.plugin else {
             return vec![Verdict::Pass; batch.entries.len()];
         };
-        let through = batch.through;
-        let one_each = |batch: &Batch, verdicts: &Verdicts| {
+        let (through, batch) = (batch.through, Arc::new(batch));
+        let one_each = |verdicts: &Verdicts| {
             if verdicts.each.len() == batch.entries.len() {
                 Ok(())
             } else {
                 Err(Fault::new("it did not give one verdict for each input"))
             }
         };
-        let (verdicts, fault) = match plugin.feed(batch, slice.context_reader(), one_each) {
+        let (verdicts, fault) = match plugin.feed(&batch, slice.context_reader(), one_each) {
             Ok(verdicts) => (verdicts, plugin.tidy().err().map(|fault| (fault, None, UNSAVED))),
-            Err((batch, _)) if batch.entries.len() > 1 => {
+            Err(_) if batch.entries.len() > 1 => {
                 let singly = batch
                     .entries
                     .iter()
@@ -166,7 +166,7 @@ impl Filter {
                     .map(|(index, entry)| batch.part(index..index + 1, entry.place.time));
                 return singly.flat_map(|single| self.judge(single, slice)).collect();
             }
-            Err((batch, fault)) => (
+            Err(fault) => (
                 Verdicts { each: vec![Verdict::Pass], evicted: 0 },
                 Some((
                     fault,

@@ -31,7 +31,7 @@ const FAULTS_ON_PROBATION: usize = 3;
 /// A batch that a plugin has had, with the answers that it got about contexts.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Fed {
-    batch: Batch,
+    batch: Arc<Batch>,
     answers: Vec<Value>,
 }
 
@@ -84,27 +84,22 @@ impl<Needs: 'static, Outcome: 'static> Guarded<Needs, Outcome> {
     }
 
     /// Gives the plugin a batch. If it fails, or `check` finds fault with what it made, it is as
-    /// if it had never had the batch, which is handed back.
+    /// if it had never had the batch.
     pub fn feed(
         &mut self,
-        batch: Batch,
+        batch: &Arc<Batch>,
         mut reader: ContextReader,
-        check: impl FnOnce(&Batch, &Outcome) -> Result<(), Fault>,
-    ) -> Result<Outcome, (Batch, Fault)> {
-        let fed = self.with_running(|running| {
-            running
-                .feed(&batch, &mut reader)
-                .and_then(|outcome| check(&batch, &outcome).map(|()| outcome))
-        });
-        let outcome = match fed {
-            Ok(outcome) => outcome,
-            Err(fault) => return Err((batch, fault)),
-        };
+        check: impl FnOnce(&Outcome) -> Result<(), Fault>,
+    ) -> Result<Outcome, Fault> {
+        let outcome = self.with_running(|running| {
+            let outcome = running.feed(batch, &mut reader)?;
+            check(&outcome).map(|()| outcome)
+        })?;
         self.inputs += batch.entries.iter().filter(|it| it.kind == EntryKind::Event).count() as u64;
         self.debt = self.debt.saturating_sub(batch.entries.len());
         let answers = reader.into_answers();
         let size = batch.size() + size_of_val(answers.as_slice());
-        self.plugin.log(Fed { batch, answers }, size);
+        self.plugin.log(Fed { batch: batch.clone(), answers }, size);
         Ok(outcome)
     }
 

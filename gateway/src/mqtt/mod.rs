@@ -94,11 +94,8 @@ impl Broker {
     }
 
     /// Reads the files of passwords and keys, and takes the port. No message moves yet.
-    pub async fn open(
-        connection: &Connection,
-        gateway: &str,
-        load: Load,
-    ) -> Result<Self, OpenError> {
+    /// It must be called within a runtime.
+    pub fn open(connection: &Connection, gateway: &str, load: Load) -> Result<Self, OpenError> {
         Ok(match connection.place.clone().unwrap_or_default() {
             BrokerPlace::Embedded(listen) => Self::Embedded(embedded::Server::bind(
                 listen.0,

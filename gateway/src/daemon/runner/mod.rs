@@ -185,7 +185,8 @@ impl Runner {
             let (id, record) = match self.reader.next() {
                 Some(Ok(found)) => found,
                 Some(Err(damage @ JournalError::Damaged { .. })) => {
-                    self.complain("journal", Severity::Warning, damage.to_string());
+                    // The keeper raises the alert, once it has set the segment aside.
+                    tracing::warn!("{damage}");
                     continue;
                 }
                 Some(Err(error)) => return Err(error.into()),

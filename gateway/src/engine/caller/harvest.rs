@@ -3,7 +3,7 @@
 use crate::config::Limits;
 use crate::engine::slice::Slice;
 use crate::model::plugin::{Fault, Report, ReportKind, size};
-use crate::model::{Duration, Time};
+use crate::model::{Batch, Duration, Time};
 
 /// A spell ends when a plugin takes an input, or has moved on by so much.
 const SPELL: Duration = Duration::from_secs(1);
@@ -12,6 +12,9 @@ const SPELL: Duration = Duration::from_secs(1);
 /// since all of those can fall due together.
 const WORK_PER_ITEM: usize = 4;
 const LEAST_WORK: usize = 10_000;
+
+/// A batch is copied in at each call, and so many of its bytes take as long as a report.
+const BYTES_PER_WORK: usize = 4 << 10;
 
 /// The most that the reports of one spell may take.
 const SPELL_BYTES: usize = 256 << 20;
@@ -48,8 +51,14 @@ impl Harvest {
 
     /// Takes the reports of a call, whose first input has the index `first`. Of those past the
     /// limit of a moment it keeps one, at which the reporter tells of the loss.
-    pub(super) fn add(&mut self, reports: Vec<Report>, first: usize, limits: &Limits) {
-        self.spell.work += 1 + reports.len();
+    pub(super) fn add(
+        &mut self,
+        reports: Vec<Report>,
+        batch: &Batch,
+        first: usize,
+        limits: &Limits,
+    ) {
+        self.spell.work += 1 + reports.len() + batch.size() / BYTES_PER_WORK;
         for report in reports {
             let input = report.input.map(|index| first + index);
             if report.kind != ReportKind::End {

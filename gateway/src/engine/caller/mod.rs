@@ -4,6 +4,8 @@
 mod contract;
 mod harvest;
 
+use std::sync::Arc;
+
 use contract::{Declared, check_times};
 pub use harvest::Harvest;
 use serde::{Deserialize, Serialize};
@@ -44,7 +46,7 @@ pub struct SavedCaller {
 
 /// What is left of a batch when the plugin fails.
 struct Failed {
-    rest: Batch,
+    rest: Arc<Batch>,
     /// The index of its first input.
     first: usize,
     fault: Fault,
@@ -234,52 +236,53 @@ impl Caller {
         }
     }
 
+    /// Calls the plugin until it is done with a batch.
     fn complete(
         &mut self,
-        mut batch: Batch,
+        batch: Batch,
         mut first: usize,
         slice: &Slice,
         harvest: &mut Harvest,
     ) -> Result<(), Failed> {
         let Some(plugin) = &mut self.plugin else { return Ok(()) };
-        let mut stalls = 0;
+        let (mut batch, mut stalls) = (Arc::new(batch), 0);
         loop {
-            let (mut rest, mut floor) = (None, harvest.floor);
-            let through = batch.through;
-            let has_inputs = !batch.entries.is_empty();
-            let takes_input = |progress: &Progress| has_inputs && progress.stopped_after != Some(0);
-            let check = |batch: &Batch, progress: &Progress| {
+            let mut floor = harvest.floor;
+            let takes_input = |progress: &Progress| {
+                !batch.entries.is_empty() && progress.stopped_after != Some(0)
+            };
+            let check = |progress: &Progress| {
                 self.declared.check(progress)?;
-                if !takes_input(progress) {
-                    harvest.check_pace(&self.limits)?;
-                }
-                floor = check_times(batch, progress, slice.in_order().then_some(floor))?
-                    .unwrap_or(floor);
-                stalls = if progress.stopped_after == Some(0) && floor == harvest.floor {
-                    stalls + 1
-                } else {
-                    0
-                };
-                rest = progress
-                    .stopped_after
-                    .map(|taken| (taken, batch.part(taken..batch.entries.len(), batch.through)));
-                if stalls > MOST_STALLS {
-                    Err(Fault::new("it keeps stopping without moving on"))
-                } else {
-                    Ok(())
+                let in_order = slice.in_order().then_some(floor);
+                floor = check_times(&batch, progress, in_order)?.unwrap_or(floor);
+                let is_stalled = progress.stopped_after == Some(0) && floor == harvest.floor;
+                stalls = if is_stalled { stalls + 1 } else { 0 };
+                match stalls {
+                    MOST_STALLS => Err(Fault::new("it keeps stopping without moving on")),
+                    _ if takes_input(progress) => Ok(()),
+                    _ => harvest.check_pace(&self.limits),
                 }
             };
-            let progress = plugin
-                .feed(batch, slice.context_reader(), check)
-                .map_err(|(rest, fault)| Failed { rest, first, fault })?;
-            self.deadline = progress.deadline;
-            harvest.floor = floor;
-            harvest.evicted |= progress.evicted > 0;
+            let progress = match plugin.feed(&batch, slice.context_reader(), check) {
+                Ok(progress) => progress,
+                Err(fault) => return Err(Failed { rest: batch, first, fault }),
+            };
             let took_input = takes_input(&progress);
-            harvest.add(progress.reports, first, &self.limits);
-            harvest.reach(if rest.is_some() { floor } else { through }, took_input);
-            let Some((taken, rest)) = rest else { return Ok(()) };
-            (batch, first) = (rest, first + taken);
+            let Progress { reports, stopped_after, deadline, evicted } = progress;
+            self.deadline = deadline;
+            harvest.floor = floor;
+            harvest.evicted |= evicted > 0;
+            harvest.add(reports, &batch, first, &self.limits);
+            harvest.reach(stopped_after.map_or(batch.through, |_| floor), took_input);
+            match stopped_after {
+                None => return Ok(()),
+                // The log of its calls then holds the batch once.
+                Some(0) => {}
+                Some(taken) => {
+                    batch = Arc::new(batch.part(taken..batch.entries.len(), batch.through));
+                    first += taken;
+                }
+            }
         }
     }
 
