@@ -36,5 +36,5 @@ done
 # shellcheck disable=SC2086 # CFLAGS is several words.
 "$cc" --target=$target -mexec-model=reactor -mbulk-memory -std=c11 -O2 -Wall -Wextra ${CFLAGS:-} \
     ./*.c weir/*.c "weir/{{kind}}"/*.c -lc-printscan-long-double \
-    -Wl,--stack-first,-z,stack-size=262144 -o "$work/module.wasm"
+    -Wl,--strip-debug,--stack-first,-z,stack-size=262144 -o "$work/module.wasm"
 weir plugin wrap --kind "{{kind}}" "$work/module.wasm" "{{name}}.wasm"
