@@ -15,8 +15,9 @@ from . import chance, console
 from .definition import Definition
 
 # No module can be read once the build is over. Python itself loads these only when they are used.
-_CODECS = "ascii latin_1 cp1252 utf_8_sig utf_16 utf_16_be utf_16_le utf_32 unicode_escape idna"
-_LAZY = ["_strptime", *(f"encodings.{codec}" for codec in _CODECS.split())]
+_CODECS = ["ascii", "latin_1", "cp1252", "unicode_escape", "idna", "utf_8_sig"]
+_CODECS += [f"utf_{bits}{order}" for bits in (16, 32) for order in ("", "_be", "_le")]
+_LAZY = ["_strptime", *(f"encodings.{codec}" for codec in _CODECS)]
 
 
 def _find_plugin() -> type[Plugin]:
