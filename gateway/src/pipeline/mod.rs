@@ -12,7 +12,7 @@ mod warming;
 use std::sync::Arc;
 
 pub use probe::Recalled;
-pub use program::{Components, Program};
+pub use program::{Components, Launcher, Program};
 pub use quarantine::Lookout;
 use quarantine::Quarantine;
 pub use saving::{Saved, Unreadable};

@@ -9,6 +9,9 @@ use weir_expr::unknown;
 use crate::config::{self, Checked, Config, ConfigError, PluginUse, Rights, Source, Stability};
 use crate::engine::{Engine, Filter, Outline, Started};
 use crate::ingest::{Decoder, Readers};
+use crate::model::plugin::{
+    DecoderStarter, FilterNeeds, PatternNeeds, Progress, Starter, Verdicts,
+};
 use crate::model::{Digest, Duration, Text};
 use crate::sandbox::{LoadError, Plugin, Sandbox, Setup};
 
@@ -26,6 +29,20 @@ impl Components {
         let standard = Self::standard(config)?.into_iter();
         components.extend(standard.map(|(name, bytes)| (name, Cow::Borrowed(bytes))));
         Ok(Self(components))
+    }
+
+    /// Compiles them all.
+    pub fn load(
+        &self,
+        config: &Config,
+        sandbox: &Sandbox,
+    ) -> Checked<BTreeMap<Text, (Digest, Plugin)>> {
+        let mut plugins = BTreeMap::new();
+        for (name, bytes) in &self.0 {
+            let plugin = sandbox.load(bytes).map_err(|error| config.unusable(name, error))?;
+            plugins.insert(name.clone(), (Digest::of(bytes), plugin));
+        }
+        Ok(plugins)
     }
 
     /// The components of the standard plugins that a configuration uses.
@@ -60,6 +77,37 @@ fn vain_rebirth(source: &Source, rights: &Rights, gateway: &str) -> Option<Confi
     Some(uses.setting_error("rebirth", &message, None))
 }
 
+/// Gives a program the means to start each use of a plugin, and so can stand between the two.
+pub trait Launcher {
+    /// For a rule.
+    fn pattern(
+        &mut self,
+        plugin: &Plugin,
+        setup: Setup,
+    ) -> Result<Starter<PatternNeeds, Progress>, LoadError> {
+        plugin.pattern(setup)
+    }
+
+    /// For a filter.
+    fn filter(
+        &mut self,
+        plugin: &Plugin,
+        setup: Setup,
+    ) -> Result<Starter<FilterNeeds, Verdicts>, LoadError> {
+        plugin.filter(setup)
+    }
+
+    /// For the decoder of a source.
+    fn decoder(&mut self, plugin: &Plugin, setup: Setup) -> Result<DecoderStarter, LoadError> {
+        plugin.decoder(setup)
+    }
+}
+
+/// Nothing stands between them.
+struct Directly;
+
+impl Launcher for Directly {}
+
 /// A configuration whose plugins have all started.
 pub struct Program {
     pub(super) readers: Readers,
@@ -80,16 +128,21 @@ pub struct Program {
 impl Program {
     /// Compiles the plugins, starts each decoder, filter and rule, and puts the rules in order.
     pub fn check(config: Config, components: &Components, sandbox: &Sandbox) -> Checked<Self> {
-        let mut plugins = BTreeMap::new();
-        for (name, bytes) in &components.0 {
-            let plugin = sandbox.load(bytes).map_err(|error| config.unusable(name, error))?;
-            plugins.insert(name.clone(), (Digest::of(bytes), plugin));
-        }
+        let plugins = components.load(&config, sandbox)?;
         Self::start(config, &plugins)
     }
 
     /// The same with plugins that are compiled already.
     pub fn start(config: Config, plugins: &BTreeMap<Text, (Digest, Plugin)>) -> Checked<Self> {
+        Self::start_through(config, plugins, &mut Directly)
+    }
+
+    /// The same through a launcher.
+    pub fn start_through(
+        config: Config,
+        plugins: &BTreeMap<Text, (Digest, Plugin)>,
+        launcher: &mut dyn Launcher,
+    ) -> Checked<Self> {
         let Config {
             gateway,
             rights,
@@ -130,7 +183,8 @@ impl Program {
             let Some(uses) = source.decoder.as_deref() else { continue };
             let (name, settings) = (source.name.clone(), uses.settings.values());
             let setup = Setup::decoder(name.clone(), settings, uses.limits, site.clone());
-            let starter = plugin(uses)?.1.decoder(setup).map_err(|error| misused(uses, error))?;
+            let starter = launcher.decoder(&plugin(uses)?.1, setup);
+            let starter = starter.map_err(|error| misused(uses, error))?;
             // A pushed plugin must not gain the rights of a file by taking the name that it uses.
             let is_remote = uses.plugin_place.is_remote()
                 || files.get(&uses.plugin).is_some_and(|own| own.place.is_remote());
@@ -141,10 +195,11 @@ impl Program {
 
         let start_filter = |filter: config::Filter| {
             let (digest, plugin) = plugin(&filter.uses)?;
-            let starter = plugin.filter(setup("filters", &filter.name, &filter.uses));
+            let starter = launcher.filter(plugin, setup("filters", &filter.name, &filter.uses));
             let starter = starter.map_err(|error| misused(&filter.uses, error))?;
             Filter::start(filter, starter, *digest)
         };
+        let filters = filters.into_iter().map(start_filter).collect::<Checked<_>>()?;
         let start_rule = |rule: config::Rule| {
             let aggregates = rule.outputs.aggregates().into_iter().collect();
             let setup = Setup {
@@ -154,11 +209,11 @@ impl Program {
                 ..setup("rules", &rule.name, &rule.uses)
             };
             let (digest, plugin) = plugin(&rule.uses)?;
-            let starter = plugin.pattern(setup).map_err(|error| misused(&rule.uses, error))?;
+            let starter = launcher.pattern(plugin, setup);
+            let starter = starter.map_err(|error| misused(&rule.uses, error))?;
             Started::new(rule, starter, *digest, &mut warnings)
         };
         let texts = rules.iter().map(|rule| (rule.name.clone(), rule.text.clone())).collect();
-        let filters = filters.into_iter().map(start_filter).collect::<Checked<_>>()?;
         let rules: Vec<_> = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
         Ok(Self {
             makes: rules.iter().flat_map(Started::makes).cloned().collect(),

@@ -1,6 +1,8 @@
 //! `weir plugin`
 
+mod check;
 mod inspect;
+mod new;
 
 use std::fs;
 use std::io::{self, Write};
@@ -29,6 +31,10 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Command {
+    /// Make a project for a plugin, with a sample rule and tests
+    New(new::Args),
+    /// Try plugins for what authors get wrong: batch sizes, saved state and the order of reports
+    Check(check::Args),
     /// Show the kind, version, settings and imports of a plugin
     Inspect {
         /// The component, or the name of a standard plugin
@@ -80,6 +86,8 @@ impl From<Kind> for sandbox::Kind {
 pub fn run(Args { command, data, format }: Args) -> anyhow::Result<()> {
     let out = &mut io::stdout().lock();
     match command {
+        Command::New(args) => new::run(out, args)?,
+        Command::Check(args) => check::run(out, args)?,
         Command::Inspect { file } => inspect::run(out, &file, format)?,
         Command::Wrap { module, component: path, kind } => {
             let wrapped = sandbox::wrap(component(&module)?, kind.map(Into::into));

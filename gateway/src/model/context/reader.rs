@@ -7,7 +7,7 @@ use crate::model::{StreamPlace, Value};
 
 /// Answers a plugin's questions about contexts during one call, and keeps the answers, so that the
 /// call can be repeated when the contexts have moved on.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct ContextReader {
     /// None when it repeats. Nothing is read as of before the place.
     contexts: Option<(Arc<Contexts>, StreamPlace)>,

@@ -2,11 +2,13 @@
 
 use weir_sdk::*;
 
+/// The settings. All that changes goes in `State`, which the gateway saves and restores.
 struct Stuck {
     after: Duration,
 }
 
 impl Keyed for Stuck {
+    /// For each key, the first event that had its present value.
     type State = Option<Held>;
     type Shared = ();
     const SETTINGS: SettingKeys = &[("after", "how long the value must stay the same; required")];
@@ -18,11 +20,13 @@ impl Keyed for Stuck {
     fn on_event(&self, since: &mut Option<Held>, event: &Input, cx: &mut Cx<Self>) {
         if since.as_ref().is_none_or(|since| since.data("value") != event.data("value")) {
             *since = Some(event.hold());
+            // A key has one deadline, so this replaces the one before.
             cx.wake_at(event.time() + self.after);
         }
     }
 
     fn on_deadline(&self, since: &mut Option<Held>, cx: &mut Cx<Self>) {
+        // The causes are the alert's evidence, and its message reads `{value}` from the last.
         cx.report(ReportKind::Moment).causes(since.iter());
     }
 }
