@@ -91,9 +91,12 @@ fn a_plugin_that_keeps_failing_is_switched_off() {
 #[test]
 fn a_plugin_that_fails_to_start_is_refused() {
     for (deed, cause) in [("trap", "it trapped"), ("spin", "it ran for longer than 500ms")] {
-        let error = program(&format!("{UNRULY}\nat_start = '{deed}'")).err().unwrap().to_string();
+        let error = program(&format!("{UNRULY}\nat_start = '{deed}'")).err().unwrap();
+        assert!(error.as_error().contains("\n    in function "), "{}", error.as_error());
         assert!(
-            error.starts_with(&format!("rules.count.plugin: the plugin failed to start: {cause}")),
+            error
+                .to_string()
+                .starts_with(&format!("rules.count.plugin: the plugin failed to start: {cause}")),
             "{error}"
         );
     }

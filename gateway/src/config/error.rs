@@ -7,6 +7,7 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use weir_expr::SyntaxError;
 
+use crate::model::plugin::Fault;
 use crate::model::{Address, Document, Printable, Text};
 
 /// Where something is written: by name, such as `rules.overheat.match`, and in its file.
@@ -37,6 +38,7 @@ impl Place {
             message: format!("{}{separator}{message}", self.path),
             place: Some(Box::new(self.clone())),
             lack: None,
+            trace: String::new(),
         }
     }
 
@@ -77,12 +79,19 @@ pub struct ConfigError {
     message: String,
     place: Option<Box<Place>>,
     lack: Option<Box<(&'static str, Text)>>,
+    /// The lines that follow it, if a plugin has failed.
+    trace: String,
 }
 
 impl ConfigError {
     /// A fault that is in no one line.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), place: None, lack: None }
+        Self { message: message.to_string(), place: None, lack: None, trace: String::new() }
+    }
+
+    /// The same fault, followed by what a plugin printed as it failed, and its backtrace.
+    pub(super) fn traced(self, fault: &Fault) -> Self {
+        Self { trace: fault.trace_lines(), ..self }
     }
 
     /// The same fault, as one that defining this item of a section would mend.
@@ -123,6 +132,7 @@ impl ConfigError {
                 .annotation(AnnotationKind::Primary.span(span.clone()))
         });
         Renderer::plain().render(&[Group::with_title(level.primary_title(title)).elements(snippet)])
+            + &self.trace
     }
 }
 

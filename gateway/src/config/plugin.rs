@@ -3,6 +3,7 @@
 use weir_expr::{Dialect, Expr, Selector, SyntaxError};
 
 use super::{Checked, ConfigError, Item, Place, Table};
+use crate::model::plugin::StartError;
 use crate::model::{Duration, Map, Text};
 
 /// One use of a plugin.
@@ -69,6 +70,17 @@ impl Limits {
 }
 
 impl PluginUse {
+    /// Why its plugin does not start, at the line that is at fault.
+    pub fn start_error(&self, error: StartError) -> ConfigError {
+        match &error {
+            StartError::Setting { key, message, span } => {
+                self.setting_error(key, message, span.clone())
+            }
+            StartError::Fault(fault) => self.plugin_place.error(&error).traced(fault),
+            StartError::UnreadableState => self.plugin_place.error(error),
+        }
+    }
+
     /// Reads what is left of a table once the keys of a rule or a filter have been taken.
     pub(super) fn read(
         mut table: Table,

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::slice::Slice;
 use crate::config::{Checked, PluginUse};
 use crate::model::plugin::{
-    Fault, Past, Pending, Rebuildable, Repeatable, Running, SavedState, StartError, Starter, Usage,
-    saving,
+    Fault, Past, Pending, Rebuildable, Repeatable, Running, SavedState, Starter, Usage, saving,
 };
 use crate::model::{
     Batch, ContextReader, Duration, EntryKind, Event, Key, Notice, Text, Time, Value,
@@ -75,10 +74,7 @@ impl<Needs: 'static, Outcome: 'static> Guarded<Needs, Outcome> {
     pub fn start(starter: Starter<Needs, Outcome>, uses: &PluginUse) -> Checked<(Self, Needs)> {
         let started = Rebuildable::start(starter)
             .and_then(|mut plugin| Ok((plugin.call(|running| running.needs())?, plugin)));
-        let (needs, plugin) = started.map_err(|error| match error {
-            StartError::Setting { key, message, span } => uses.setting_error(&key, &message, span),
-            other => uses.plugin_place.error(other),
-        })?;
+        let (needs, plugin) = started.map_err(|error| uses.start_error(error))?;
         let busy = std::time::Duration::ZERO;
         Ok((Self { plugin, debt: 0, inputs: 0, is_heir: false, busy }, needs))
     }

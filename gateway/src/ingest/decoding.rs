@@ -8,9 +8,7 @@ use super::memory::Memory;
 use super::view::View;
 use super::{Draft, mapping};
 use crate::config::{Checked, PluginUse, Rights};
-use crate::model::plugin::{
-    Decoded, DecoderStarter, GuardedDecoder, Request, SavedDecoder, StartError,
-};
+use crate::model::plugin::{Decoded, DecoderStarter, GuardedDecoder, Request, SavedDecoder};
 use crate::model::{Text, Value};
 
 /// What the topics of every gateway start with. A request there could pass for an alert or a command.
@@ -41,10 +39,8 @@ impl Decoder {
         starter: DecoderStarter,
         rights: Option<Rights>,
     ) -> Checked<Self> {
-        let mut guarded = GuardedDecoder::start(starter).map_err(|error| match error {
-            StartError::Setting { key, message, span } => uses.setting_error(&key, &message, span),
-            other => uses.plugin_place.error(other),
-        })?;
+        let mut guarded =
+            GuardedDecoder::start(starter).map_err(|error| uses.start_error(error))?;
         let keeps_state = !guarded.save().is_ok_and(|saved| saved.iter().all(Vec::is_empty));
         Ok(Self { plugin: uses.plugin.clone(), guarded, rights, keeps_state })
     }

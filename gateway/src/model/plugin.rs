@@ -73,14 +73,8 @@ pub enum StartError {
     #[error("the plugin cannot read its saved state")]
     UnreadableState,
     /// It failed.
-    #[error("the plugin failed to start: {0}{trace}", trace = .0.trace_lines())]
-    Fault(Fault),
-}
-
-impl From<Fault> for StartError {
-    fn from(fault: Fault) -> Self {
-        Self::Fault(fault)
-    }
+    #[error("the plugin failed to start: {0}")]
+    Fault(#[from] Fault),
 }
 
 /// A running rule, with [`PatternNeeds`] and [`Progress`], or a running filter, with

@@ -43,8 +43,9 @@ impl Moment {
         Duration::from_micros(self.time.micros().try_into().unwrap_or(0))
     }
 
+    /// Never 0, at which Go's runtime gives up.
     pub fn monotonic_nanos(&self) -> u64 {
-        self.latest.micros().unsigned_abs().saturating_mul(1_000)
+        self.latest.micros().unsigned_abs().saturating_mul(1_000).max(1)
     }
 
     pub fn draw(&mut self) -> u64 {
