@@ -13,8 +13,8 @@ const TRIAL_TURNS = 256;
 /**
  * @typedef {object} Entry
  * @property {string} key Packed, as base64.
- * @property {object | string} state It stays saved text until its key is needed, since all keys
- *   could not be restored within the time limit of one call.
+ * @property {object | string} state It stays saved text until its key is needed, which makes a
+ *   restart quick.
  * @property {number} place Where its deadline is. This and the rest are for `Deadlines` to set.
  * @property {bigint} deadline
  * @property {number} setBy The turn that set the deadline.

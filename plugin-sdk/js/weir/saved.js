@@ -72,15 +72,26 @@ export function restore(memory, version, chunks) {
 
 /** @param {string} json */
 function seal(json) {
-  const text = json.replace(
-    /[\u0100-\uffff]/g,
-    (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-  const padding = "\n".repeat(-text.length & (BLOCK - 1));
-  const bytes = toLatin1("\0".repeat(BLOCK) + text + padding).slice();
+  const text = narrow(json);
+  const bytes = new Uint8Array(BLOCK * (1 + Math.ceil(text.length / BLOCK)));
+  bytes.fill("\n".charCodeAt(0)).set(text, BLOCK);
   const words = new Int32Array(bytes.buffer);
   words.fill(checksum(words), 0, 4);
   return bytes;
+}
+
+/**
+ * JSON as Latin-1. Looking for wide characters is slow, so it waits until there is one.
+ * @param {string} json
+ */
+function narrow(json) {
+  try {
+    return toLatin1(json);
+  } catch {
+    /** @param {string} wide */
+    const escaped = (wide) => `\\u${wide.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    return toLatin1(json.replace(/[\u0100-\uffff]/g, escaped));
+  }
 }
 
 /** @param {Uint8Array} chunk */

@@ -14,7 +14,10 @@ export function fromLatin1(bytes) {
   return Reflect.apply(String.fromCharCode, null, bytes);
 }
 
-/** @param {string} text With no character above U+00FF. */
+/**
+ * @param {string} text
+ * @throws If it has a character above U+00FF.
+ */
 export function toLatin1(text) {
   return Uint8Array.fromBase64(btoa(text));
 }

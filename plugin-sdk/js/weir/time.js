@@ -27,7 +27,7 @@ class Micros {
 /** A value that the gateway knows to be a time: microseconds since 1970 UTC. */
 export class Time extends Micros {}
 
-/** A value that the gateway knows to be a duration, so that a template writes it as "1h30m". */
+/** A value that the gateway knows to be a duration, in microseconds. */
 export class Duration extends Micros {}
 
 /**
