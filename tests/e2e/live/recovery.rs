@@ -112,6 +112,21 @@ fn a_folder_of_each_format_opens_whole() {
 }
 
 #[test]
+fn a_start_finds_no_damage_in_a_long_journal() {
+    let mut site = Site::new(Kind::Embedded);
+    let (gateway, mut client) = site.start(CONFIG);
+    (0..12)
+        .for_each(|_| client.send(json!({"type": "photo", "data": {"raw": "x".repeat(500_000)}})));
+    settle(&mut client, "lab");
+    gateway.stop(Signal::TERM);
+
+    let (gateway, mut client) = site.start(CONFIG);
+    settle(&mut client, "hall");
+    let log = gateway.stop(Signal::TERM);
+    assert!(!log.contains("damaged") && !site.path("weir-data/damaged").exists(), "{log}");
+}
+
+#[test]
 fn after_a_clean_stop_no_record_is_run_again() {
     let mut site = Site::new(Kind::Embedded);
     let (gateway, mut client) = site.start(CONFIG);

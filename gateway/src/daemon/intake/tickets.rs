@@ -53,9 +53,8 @@ impl Tickets {
         tickets
     }
 
-    /// A reader that starts within a record finds the next, as it does after damage.
     fn read(&mut self, journal: &JournalHandle, start: RecordId) -> Result<(), JournalError> {
-        let mut reader = journal.read_from(start);
+        let mut reader = journal.read_after(start);
         while let Some((_, record)) = reader.next_whole()? {
             self.note(&record);
         }

@@ -102,6 +102,13 @@ impl JournalHandle {
         JournalReader::new(self.clone(), id.max(self.start()).0)
     }
 
+    /// Reads from the first record at or after a position, which may lie within one.
+    pub fn read_after(&self, position: RecordId) -> JournalReader {
+        let mut reader = self.read_from(position);
+        reader.is_seeking = true;
+        reader
+    }
+
     /// Reads from the first record at or after this time on.
     pub fn read_since(&self, time: Time) -> Result<JournalReader, JournalError> {
         let is_earlier = |start: &u64| {

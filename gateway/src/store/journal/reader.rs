@@ -19,11 +19,13 @@ pub struct JournalReader {
     segment: Option<Segment>,
     /// How far that segment is known to be written.
     end: u64,
+    /// It has been put at any byte, and has yet to find a frame.
+    pub(super) is_seeking: bool,
 }
 
 impl JournalReader {
     pub(super) fn new(journal: JournalHandle, position: u64) -> Self {
-        Self { journal, position, segment: None, end: position }
+        Self { journal, position, segment: None, end: position, is_seeking: false }
     }
 
     /// The position after all that it has given: past their ids, and not past the next one.
@@ -68,6 +70,7 @@ impl JournalReader {
                 return Ok(None);
             };
             let is_label = at == segment.start;
+            let is_seeking = std::mem::take(&mut self.is_seeking);
             match segment.look(at, self.end)? {
                 Found::Frame(body) => {
                     self.position += (HEAD + body.len()) as u64;
@@ -79,7 +82,12 @@ impl JournalReader {
                     }
                 }
                 Found::Spoilt(len) => self.position += len,
-                Found::Noise => self.position = segment.skip_noise(at, self.end)?,
+                Found::Noise => {
+                    self.position = segment.skip_noise(at, self.end)?;
+                    if is_seeking {
+                        continue;
+                    }
+                }
             }
             let (offset, len) = (at - segment.start, self.position - at);
             let loss = format!("{len} bytes of input are lost at offset {offset}");

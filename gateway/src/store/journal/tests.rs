@@ -144,6 +144,18 @@ fn damage_to_any_byte_costs_one_record_and_is_reported_there() {
 }
 
 #[test]
+fn to_start_reading_within_a_record_is_no_damage() {
+    let sample = Sample::new();
+    let journal = open(sample.folder.path());
+    for position in (0..journal.handle().end().0).map(RecordId) {
+        let read: Records = journal.handle().read_after(position).map(Result::unwrap).collect();
+        let later = sample.records.iter().filter(|(id, _)| *id >= position);
+        assert_eq!(read, Vec::from_iter(later.cloned()));
+    }
+    assert_eq!(journal.handle().take_damage(), []);
+}
+
+#[test]
 fn an_earlier_segment_cut_at_any_byte_is_reported_and_the_next_is_read() {
     let sample = Sample::new();
     for len in 0..sample.bytes.len() {
