@@ -38,7 +38,7 @@ impl Decoder {
             let made = component.pre.instantiate(&mut *store)?;
             exports.load(store, &made)
         })?;
-        let decoder = instance.attempt(saved.is_some(), |store| {
+        let decoder = instance.start(saved, |store| {
             plugin.decoder().call_start(store, &wit::setup(setup, saved))
         })??;
         Ok(Self { name: setup.title(), instance, plugin, decoder })

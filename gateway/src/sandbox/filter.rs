@@ -29,9 +29,8 @@ impl Filter {
             let made = component.pre.instantiate(&mut *store)?;
             exports.load(store, &made)
         })?;
-        let filter = instance.attempt(saved.is_some(), |store| {
-            plugin.filter().call_start(store, &wit::setup(setup, saved))
-        })??;
+        let filter = instance
+            .start(saved, |store| plugin.filter().call_start(store, &wit::setup(setup, saved)))??;
         Ok(Self { instance, plugin, filter })
     }
 }

@@ -52,6 +52,20 @@ impl Instance {
         self.attempt(false, call)
     }
 
+    /// Makes the call that starts it, which may take longer for each MiB of its saved state.
+    pub fn start<T>(
+        &mut self,
+        saved: Option<&SavedState>,
+        call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
+    ) -> Result<T, Fault> {
+        let size: usize = saved.into_iter().flatten().map(Vec::len).sum();
+        let more = (size >> 20) as i64 * self.epochs;
+        self.attempt(saved.is_some(), |store| {
+            store.data_mut().epochs_left += more;
+            call(store)
+        })
+    }
+
     /// Makes one call. One that only just kept to the limit must not fail when it is `repeated`,
     /// nor log again.
     pub fn attempt<T>(
@@ -94,17 +108,20 @@ impl Instance {
         result
     }
 
-    /// Gathers the chunks of its state, all under one time limit: the longer, since a state that is
-    /// not saved is lost at the next start.
+    /// Gathers the chunks of its state, all under one time limit: the longer, and once more for
+    /// each MiB, since a state that is not saved is lost at the next start.
     pub fn save(
         &mut self,
         chunk: impl Fn(&mut Store<Host>, u64) -> wasmtime::Result<types::Chunk>,
     ) -> Result<SavedState, Fault> {
+        let epochs = self.epochs;
         self.attempt(true, |store| {
             let (mut chunks, mut size, mut cursor) = (Vec::new(), 0, Some(0));
             while let Some(at) = cursor {
                 let types::Chunk { bytes, next } = chunk(store, at)?;
+                let mebibytes = size >> 20;
                 size += (bytes.len() + size_of_val(&bytes)) as u64;
+                store.data_mut().epochs_left += ((size >> 20) - mebibytes) as i64 * epochs;
                 wasmtime::ensure!(
                     size <= store.data().memory_cap,
                     "its saved state is larger than its memory may be (limits.memory)"

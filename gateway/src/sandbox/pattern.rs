@@ -38,9 +38,8 @@ impl Rule {
             let inspect = inspect.and_then(|it| it.load(&mut *store, &made)).ok();
             Ok((exports.load(store, &made)?, inspect))
         })?;
-        let rule = instance.attempt(saved.is_some(), |store| {
-            plugin.rule().call_start(store, &wit::setup(setup, saved))
-        })??;
+        let rule = instance
+            .start(saved, |store| plugin.rule().call_start(store, &wit::setup(setup, saved)))??;
         Ok(Self { instance, plugin, inspect, rule })
     }
 }

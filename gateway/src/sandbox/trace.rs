@@ -26,15 +26,18 @@ pub fn fault(error: &wasmtime::Error, last_words: Vec<String>) -> Fault {
     };
     let backtrace = error.downcast_ref::<WasmBacktrace>();
     let frames = backtrace.map_or(&[][..], WasmBacktrace::frames);
-    let calls = frames.chunk_by(|a, b| a.func_index() == b.func_index()).map(|same| match same {
-        [frame] => format!("in {}", name(frame)),
-        _ => format!("in {} ({} times)", name(&same[0]), same.len()),
-    });
+    let calls = frames.chunk_by(|a, b| a.func_name() == b.func_name()).map(line);
     Fault { cause: cause.to_owned(), trace: last_words.into_iter().chain(calls).collect() }
 }
 
-fn name(frame: &FrameInfo) -> String {
-    let Some(name) = frame.func_name() else { return format!("function {}", frame.func_index()) };
+/// For calls in a row that have one name, or none.
+fn line(frames: &[FrameInfo]) -> String {
+    let Some(name) = frames[0].func_name() else {
+        let mut numbers = Vec::from_iter(frames.iter().map(|it| it.func_index().to_string()));
+        numbers.dedup();
+        return format!("in function {}", numbers.join(", from "));
+    };
     let name = format!("{:#}", rustc_demangle::demangle(name));
-    name[..name.floor_char_boundary(NAME_BYTES)].to_owned()
+    let times = if frames.len() > 1 { format!(" ({} times)", frames.len()) } else { String::new() };
+    format!("in {}{times}", &name[..name.floor_char_boundary(NAME_BYTES)])
 }
