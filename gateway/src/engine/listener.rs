@@ -1,5 +1,6 @@
 //! Which events a rule or filter gets, and what it is told of each.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 
 use weir_expr::{Dialect, Expr, Scope, Selector, SyntaxError, TypePattern, pack};
@@ -90,6 +91,14 @@ impl Listener {
     /// The selectors that bring it events.
     pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
         self.selectors.iter().map(|(selector, _)| selector)
+    }
+
+    /// The same for the index. Where one has no condition, that of a single `on` stands in.
+    pub fn narrowed(&self) -> impl Iterator<Item = Cow<'_, Selector>> {
+        self.selectors().map(|own| match (&own.condition, &self.narrow[..]) {
+            (None, [on]) => Cow::Owned(Selector { kind: own.kind.clone(), ..on.clone() }),
+            _ => Cow::Borrowed(own),
+        })
     }
 
     /// The `on` that narrows those.

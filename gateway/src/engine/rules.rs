@@ -62,11 +62,11 @@ impl Rules {
         };
         for (index, (_, (mut rule, links))) in ordered.into_iter().enumerate() {
             rule.reporter.rank = index as u32 + 1;
-            for pattern in rule.patterns() {
+            for selector in rule.selectors() {
                 (if rule.immediate { &mut rules.immediate } else { &mut rules.stable })
-                    .add(&pattern, index);
-                if pattern != TypePattern::Inputs {
-                    rules.derived.add(&pattern, index);
+                    .add(&selector, index);
+                if selector.kind != TypePattern::Inputs {
+                    rules.derived.add(&selector, index);
                 }
             }
             rules.last_maker.extend(links.makes.into_iter().map(|kind| (kind, index)));
@@ -187,17 +187,16 @@ impl Rules {
         on_arrival: bool,
         agenda: &mut Agenda,
     ) -> usize {
-        let inputs = if on_arrival { &self.immediate } else { &self.stable };
+        let inputs = if on_arrival { &mut self.immediate } else { &mut self.stable };
         for (index, flowing) in slice.events.iter().enumerate().skip(first) {
-            for rule in (if flowing.thing.is_some() { &self.derived } else { inputs })
-                .rules(&flowing.event.kind)
-            {
-                if self.list[rule].offer(index, flowing, slice.shared)
-                    && self.list[rule].inbox.len() == 1
-                {
+            let mut offer = |rule: usize| {
+                let listed = &mut self.list[rule];
+                if listed.offer(index, flowing, slice.shared) && listed.inbox.len() == 1 {
                     agenda.rules.insert(rule);
                 }
-            }
+            };
+            let selectors = if flowing.thing.is_some() { &mut self.derived } else { &mut *inputs };
+            selectors.find(&flowing.event.kind, &slice.shared.scope(flowing), &mut offer);
         }
         slice.events.len()
     }

@@ -27,9 +27,9 @@ impl Dialect {
 /// An expression.
 #[derive(Clone, Debug)]
 pub struct Expr {
-    text: Text,
-    dialect: Dialect,
-    root: Node,
+    pub(crate) text: Text,
+    pub(crate) dialect: Dialect,
+    pub(crate) root: Node,
 }
 
 /// A name that an expression reads.

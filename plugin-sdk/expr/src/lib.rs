@@ -15,6 +15,7 @@
 //! ```
 
 mod aggregate;
+mod constraint;
 mod eval;
 mod event;
 mod expr;
@@ -39,6 +40,7 @@ mod time;
 mod value;
 
 pub use aggregate::{Aggregate, AggregateKind};
+pub use constraint::{Constraint, Demand};
 pub use event::{Event, Field, Fields, Origin};
 pub use expr::{Dialect, Expr, Read};
 pub use key::Key;

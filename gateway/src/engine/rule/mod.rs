@@ -4,13 +4,14 @@ mod saving;
 mod start;
 mod succession;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 pub use saving::SavedRule;
 pub use start::{Definition, Started};
 pub use succession::Ground;
 use succession::{Handover, Rehearsal};
-use weir_expr::TypePattern;
+use weir_expr::{Selector, TypePattern};
 
 use super::caller::{Caller, Harvest};
 use super::listener::{Listener, meets};
@@ -64,12 +65,15 @@ pub(super) struct Delivery {
 }
 
 impl Rule {
-    /// The types that bring it events.
-    pub(super) fn patterns(&self) -> impl Iterator<Item = TypePattern> {
-        let selectors = self.listener.selectors().chain(self.reporter.outputs.clear());
-        selectors
-            .map(|selector| selector.kind.clone())
-            .chain(self.watches.iter().cloned().map(TypePattern::Exact))
+    /// The selectors that bring it events.
+    pub(super) fn selectors(&self) -> impl Iterator<Item = Cow<'_, Selector>> {
+        let watched =
+            |kind: &Text| Selector { kind: TypePattern::Exact(kind.clone()), condition: None };
+        let clear = self.reporter.outputs.clear().iter().map(Cow::Borrowed);
+        self.listener
+            .narrowed()
+            .chain(clear)
+            .chain(self.watches.iter().map(watched).map(Cow::Owned))
     }
 
     /// When it next has something to do, though no event comes.
