@@ -42,7 +42,8 @@ class Rule(Resource):
             ends=bool(self._needs.ends),
             only_selects=False,
             can_be_immediate=False,
-            shares_instance=True,
+            # componentize-py never frees a rule that is dropped, but an instance goes as a whole.
+            shares_instance=False,
             **common_needs(self._needs),
         )
 
