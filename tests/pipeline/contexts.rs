@@ -118,3 +118,29 @@ fn a_late_end_takes_back_what_its_rule_said_at_a_deadline_after_it() {
         ["9 cold", "9 context.warm false", "9 alert.cleared"]
     );
 }
+
+/// One thing stays in the store, and so many pass through the dock.
+fn passing(count: u32, limits: &str) -> Story {
+    let mut story = Story::new(&format!(
+        "[rules.where]\nmatch = 'seen'\nlimits = {{ {limits} }}
+        context = {{ name = 'place', key = '{{source}}', value = '{{at}}' }}"
+    ));
+    story.event(0.0, "seen", json!({"source": "stays", "at": "store"}));
+    for thing in 1..=count {
+        let (time, source) = (f64::from(thing), thing.to_string());
+        story.event(time, "seen", json!({"source": source, "at": "dock"}));
+        story.event(time + 0.5, "seen", json!({"source": source}));
+    }
+    story.clock(20_000.0).outputs();
+    story
+}
+
+#[test]
+fn things_that_have_left_neither_pile_up_nor_push_out_one_that_stays() {
+    for (count, limits, most) in [(500, "keys = 100", 100), (10_500, "", 10_001)] {
+        let mut story = passing(count, limits);
+        let kept = Vec::from_iter(story.pipeline.contexts().map(|event| event.source.clone()));
+        assert!(kept.len() <= most && kept.contains(&"stays".into()), "{}", kept.len());
+        assert!(story.notices().is_empty());
+    }
+}

@@ -205,12 +205,14 @@ impl<'a> Slice<'a> {
                     Arc::make_mut(&mut self.shared.contexts).announce(&name, &slot, event);
                 }
             }
-            if let Some(forgotten) =
-                Arc::make_mut(&mut self.shared.contexts).trim(&name, limit, place)
-            {
-                self.outputs
-                    .extend(forgotten.into_iter().map(|event| (place, Output::Forgotten(event))));
-                self.notice(Notice::Limit { name: format!("rules.{rule}").into(), loss: "its context has too many keys, and the oldest are forgotten; see limits.keys" });
+            let trimmed = Arc::make_mut(&mut self.shared.contexts).trim(&name, limit, place);
+            let Some(trimmed) = trimmed else { continue };
+            let forgotten = trimmed.forgotten.into_iter().map(Output::Forgotten);
+            self.outputs.extend(forgotten.map(|output| (place, output)));
+            if trimmed.is_loss {
+                let loss =
+                    "its context has too many keys, and the oldest are forgotten; see limits.keys";
+                self.notice(Notice::Limit { name: format!("rules.{rule}").into(), loss });
             }
         }
     }

@@ -15,6 +15,10 @@ use super::{Duration, Event, Key, StreamPlace, Text, Time, Value};
 /// The most bytes that the values of one context take, with the events that announced them.
 const MOST_BYTES: usize = 256 << 20;
 
+/// The most values of one context that are null. Each tag that has ever left a site leaves one, and
+/// to forget it changes nothing that a rule can read.
+const MOST_NULLS: usize = 10_000;
+
 /// The most that the changes of all contexts take. Past it, late events read newer values.
 const MOST_PAST_BYTES: usize = 64 << 20;
 
@@ -41,10 +45,24 @@ struct Context {
     slots: HashMap<Key, Slot>,
     /// How many of them are set.
     kept: usize,
-    /// What those take.
-    bytes: usize,
+    tally: Tally,
     /// How long its changes are kept for late events.
     past: Duration,
+}
+
+/// Of the values that are set, or of one of them.
+#[derive(Clone, Copy, Debug, Default)]
+struct Tally {
+    bytes: usize,
+    nulls: usize,
+}
+
+/// What a context has let go to keep within its limits.
+pub struct Trimmed {
+    /// The events that announced those values.
+    pub forgotten: Vec<Arc<Event>>,
+    /// Whether any of them was not null.
+    pub is_loss: bool,
 }
 
 /// Only its values are saved. The rest follows from them and from the configuration.
@@ -57,9 +75,9 @@ impl Serialize for Context {
 impl From<HashMap<Key, Slot>> for Context {
     fn from(mut slots: HashMap<Key, Slot>) -> Self {
         let kept = slots.values().filter(|slot| slot.set.is_some()).count();
-        let mut bytes = 0;
-        slots.iter_mut().for_each(|(key, slot)| slot.measure(key, &mut bytes));
-        Self { slots, kept, bytes, past: Duration::ZERO }
+        let mut tally = Tally::default();
+        slots.iter_mut().for_each(|(key, slot)| slot.measure(key, &mut tally));
+        Self { slots, kept, tally, past: Duration::ZERO }
     }
 }
 
@@ -71,7 +89,7 @@ struct Slot {
     set: Option<Setting>,
     announcement: Option<Arc<Event>>,
     #[serde(skip)]
-    size: usize,
+    tally: Tally,
 }
 
 /// Who gives a context a value, and on what grounds.
@@ -107,14 +125,17 @@ impl Slot {
         self.changes.insert(self.changes_up_to(place), (place, value));
     }
 
-    /// Brings its size up to date, and with it that of its context.
-    fn measure(&mut self, key: &Key, total: &mut usize) {
+    /// Brings its tally up to date, and with it that of its context.
+    fn measure(&mut self, key: &Key, total: &mut Tally) {
         let latest = self.changes.back().map_or(&self.settled, |(_, value)| value);
-        let size = self.set.as_ref().map_or(0, |_| {
+        let bytes = self.set.as_ref().map_or(0, |_| {
             let announcement = self.announcement.as_deref().map_or(0, size::of_event);
             size_of::<Self>() + key.as_bytes().len() + size::of_value(latest) + announcement
         });
-        *total = *total + size - std::mem::replace(&mut self.size, size);
+        let nulls = usize::from(self.set.is_some() && latest.is_null());
+        let old = std::mem::replace(&mut self.tally, Tally { bytes, nulls });
+        total.bytes = total.bytes + bytes - old.bytes;
+        total.nulls = total.nulls + nulls - old.nulls;
     }
 }
 
@@ -164,13 +185,13 @@ impl Contexts {
         }
         let place = setting.place;
         slot.set = Some(slot.set.take().filter(|earlier| earlier.place > place).unwrap_or(setting));
-        if slot.size == 0 {
-            slot.measure(key, &mut context.bytes);
+        if slot.tally.bytes == 0 {
+            slot.measure(key, &mut context.tally);
         }
         let previous = Some(slot.at(place).clone()).filter(|previous| *previous != value)?;
         self.past_bytes += size_of_change(key, &value);
         slot.change(place, value);
-        slot.measure(key, &mut context.bytes);
+        slot.measure(key, &mut context.tally);
         self.changes
             .entry((place.time + context.past, place))
             .or_default()
@@ -184,7 +205,7 @@ impl Contexts {
             && let Some(slot) = context.slots.get_mut(key)
         {
             slot.announcement = Some(event);
-            slot.measure(key, &mut context.bytes);
+            slot.measure(key, &mut context.tally);
         }
     }
 
@@ -194,39 +215,38 @@ impl Contexts {
         slots.filter_map(|slot| slot.announcement.as_ref())
     }
 
-    /// If a context has more than `limit` values or too many bytes, forgets as of `place` the eighth
-    /// that was set longest ago, and returns the events that announced them.
-    pub fn trim(
-        &mut self,
-        name: &Text,
-        limit: usize,
-        place: StreamPlace,
-    ) -> Option<Vec<Arc<Event>>> {
-        let context = self
-            .by_name
-            .get_mut(name)
-            .filter(|context| context.kept > limit || context.bytes > MOST_BYTES)?;
-        let set = context
-            .slots
-            .iter_mut()
+    /// If a context has more than `limit` values, or too many bytes or nulls, forgets an eighth of
+    /// them as of `place`: first those that are null, and then those that were set longest ago.
+    pub fn trim(&mut self, name: &Text, limit: usize, place: StreamPlace) -> Option<Trimmed> {
+        let context = self.by_name.get_mut(name)?;
+        let is_full = context.kept > limit || context.tally.bytes > MOST_BYTES;
+        if !is_full && context.tally.nulls <= MOST_NULLS {
+            return None;
+        }
+        let set = (context.slots.iter_mut())
             .filter_map(|(key, slot)| Some((slot.set.as_ref()?.place, key, slot)));
-        let mut kept: Vec<_> = set.collect();
-        kept.sort_unstable_by_key(|(place, key, _)| (*place, key.as_bytes()));
-        let mut forgotten = Vec::new();
+        let mut kept: Vec<_> = set.filter(|(.., slot)| is_full || slot.tally.nulls > 0).collect();
+        kept.sort_unstable_by_key(|(place, key, slot)| {
+            (slot.tally.nulls == 0, *place, key.as_bytes())
+        });
+        let (mut forgotten, mut is_loss) = (Vec::new(), false);
         let changes = self.changes.entry((place.time + context.past, place)).or_default();
         for (_, key, slot) in kept {
-            if context.kept <= limit - limit / 8 && context.bytes <= MOST_BYTES / 8 * 7 {
+            let has_room =
+                context.kept <= limit - limit / 8 && context.tally.bytes <= MOST_BYTES / 8 * 7;
+            if (has_room || !is_full) && context.tally.nulls <= MOST_NULLS / 8 * 7 {
                 break;
             }
+            is_loss |= slot.tally.nulls == 0;
             context.kept -= 1;
             slot.set = None;
             forgotten.extend(slot.announcement.take());
             slot.change(place, Value::Null);
-            slot.measure(key, &mut context.bytes);
+            slot.measure(key, &mut context.tally);
             self.past_bytes += size_of_change(key, &Value::Null);
             changes.push((name.clone(), key.clone()));
         }
-        Some(forgotten)
+        Some(Trimmed { forgotten, is_loss })
     }
 
     /// Time has moved to `through`. Lets go of the changes that nobody can ask for any more,
