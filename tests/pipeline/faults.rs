@@ -43,6 +43,16 @@ fn a_trap_an_endless_loop_and_endless_allocation_each_cost_one_event() {
 }
 
 #[test]
+fn a_plugin_that_leaks_goes_on_in_new_instances_before_its_memory_is_full() {
+    let mut story = Story::new(UNRULY);
+    for number in 1..=300 {
+        story.event(f64::from(number), "x", json!({"do": "leak"})).outputs();
+    }
+    assert_eq!(story.clock(400.0).told(&["/data/seen"])[299..], ["300 count 300"]);
+    assert!(story.notices().is_empty(), "{:?}", story.notices());
+}
+
+#[test]
 fn the_outputs_of_other_rules_do_not_change() {
     let mut beside = tell(&format!("{UNRULY}\n{WITNESS}"), "trap", 50).published();
     beside.retain(|event| event.kind == "pair");

@@ -41,6 +41,10 @@ impl<Needs: 'static, Outcome: 'static> Repeatable for dyn Running<Needs, Outcome
         self.feed(batch, &mut ContextReader::repeating(answers.clone())).map(drop)
     }
 
+    fn needs_renewal(&mut self) -> bool {
+        self.is_worn()
+    }
+
     fn state(&mut self) -> Result<SavedState, Fault> {
         self.save()
     }

@@ -86,6 +86,11 @@ pub trait Running<Needs, Outcome>: Send {
     /// Gives it a batch. `contexts` is what it may read meanwhile.
     fn feed(&mut self, batch: &Batch, contexts: &mut ContextReader) -> Result<Outcome, Fault>;
 
+    /// Whether it takes so much more memory than at its start that a new instance should go on.
+    fn is_worn(&mut self) -> bool {
+        false
+    }
+
     /// Its state.
     fn save(&mut self) -> Result<SavedState, Fault>;
 

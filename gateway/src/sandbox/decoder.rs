@@ -113,6 +113,10 @@ impl Decoding for Decoder {
         self.call(message, true).map(drop)
     }
 
+    fn is_worn(&mut self) -> bool {
+        self.instance.is_worn()
+    }
+
     fn save(&mut self) -> Result<SavedState, Fault> {
         self.instance
             .save(|store, cursor| self.plugin.decoder().call_save(store, self.decoder, cursor))

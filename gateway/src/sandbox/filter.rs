@@ -63,6 +63,10 @@ impl Running<FilterNeeds, Verdicts> for Filter {
         })
     }
 
+    fn is_worn(&mut self) -> bool {
+        self.instance.is_worn()
+    }
+
     fn save(&mut self) -> Result<SavedState, Fault> {
         self.instance
             .save(|store, cursor| self.plugin.filter().call_save(store, self.filter, cursor))

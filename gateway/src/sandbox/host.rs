@@ -1,6 +1,7 @@
 //! What the gateway offers a plugin, and the limits that it holds it to.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use wasmtime::ResourceLimiter;
 use weir_expr::{Section, Site, pack};
@@ -21,9 +22,11 @@ pub struct Host {
     /// The place of each input of the batch in hand.
     pub places: Vec<StreamPlace>,
     pub memory_cap: u64,
-    memory_used: u64,
-    /// How many more epochs the call in hand may run in.
-    pub epochs_left: i64,
+    pub memory_used: u64,
+    /// The CPU time that the call in hand may take.
+    pub allowance: Duration,
+    /// That of the thread when the call was first seen running.
+    pub first_seen: Option<Duration>,
 }
 
 impl Host {
@@ -36,8 +39,14 @@ impl Host {
             places: Vec::new(),
             memory_cap: setup.limits.memory,
             memory_used: 0,
-            epochs_left: 0,
+            allowance: Duration::ZERO,
+            first_seen: None,
         }
+    }
+
+    /// Lets the call in hand take so much longer.
+    pub fn allow(&mut self, more: Duration) {
+        self.allowance = self.allowance.saturating_add(more);
     }
 
     fn grow(&mut self, bytes: usize) -> wasmtime::Result<bool> {

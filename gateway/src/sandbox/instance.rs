@@ -2,19 +2,22 @@
 
 use std::time::{Duration, Instant};
 
+use rustix::time::{ClockId, clock_gettime};
 use wasmtime::{Store, UpdateDeadline};
 
 use super::host::Host;
 use super::wit::{self, types};
-use super::{EPOCH, Plugin, Setup, trace, unpack};
+use super::{Plugin, Setup, trace, unpack};
 use crate::model::plugin::{Fault, SavedState};
 use crate::model::{Batch, ContextReader};
 
 /// The store of one rule, filter or decoder.
 pub struct Instance {
     store: Store<Host>,
-    /// The time limit, in epochs.
-    epochs: i64,
+    /// `limits.time`
+    limit: Duration,
+    /// The memory that it took to start.
+    memory_at_start: u64,
     /// It can read a clock or draw a random number.
     pub needs_moment: bool,
     /// How long all calls have taken.
@@ -27,17 +30,34 @@ impl Instance {
         store.set_hostcall_fuel(unpack::CALL_BYTES);
         store.limiter(|host| host);
         let limit = setup.limits.time;
-        // Counting the epochs in which the call was seen running, rather than the time that has
-        // passed, does not blame a plugin for a suspended or swapping machine.
+        // Going by CPU time does not blame a plugin for a busy, suspended or swapping machine.
         store.epoch_deadline_callback(move |mut store| {
-            store.data_mut().epochs_left -= 1;
-            if store.data().epochs_left < 0 {
-                wasmtime::bail!("it ran for longer than {limit} (limits.time)");
-            }
+            let (host, now) = (store.data_mut(), thread_time());
+            let taken = now.saturating_sub(*host.first_seen.get_or_insert(now));
+            wasmtime::ensure!(
+                taken < host.allowance,
+                "it ran for longer than {limit} (limits.time)"
+            );
             Ok(UpdateDeadline::Continue(1))
         });
-        let epochs = 1 + limit.micros() / EPOCH.micros();
-        Self { store, epochs, needs_moment: plugin.needs_moment, busy: Duration::ZERO }
+        Self {
+            store,
+            limit: Duration::from_micros(limit.micros().unsigned_abs()),
+            memory_at_start: 0,
+            needs_moment: plugin.needs_moment,
+            busy: Duration::ZERO,
+        }
+    }
+
+    /// Whether its memory has grown by so much that its state had better move to a new instance.
+    /// Some runtimes leak, and none can give memory back. It says so once for each such growth.
+    pub fn is_worn(&mut self) -> bool {
+        let Host { memory_cap: cap, memory_used: used, .. } = *self.store.data();
+        let start = self.memory_at_start;
+        let growth = start.max(cap / 4).min(cap.saturating_sub(start) / 2).max(cap / 16);
+        let is_worn = used > start + growth;
+        self.memory_at_start = if is_worn { used } else { start };
+        is_worn
     }
 
     pub fn host(&mut self) -> &mut Host {
@@ -59,11 +79,13 @@ impl Instance {
         call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
         let size: usize = saved.into_iter().flatten().map(Vec::len).sum();
-        let more = (size >> 20) as i64 * self.epochs;
-        self.attempt(saved.is_some(), |store| {
-            store.data_mut().epochs_left += more;
+        let more = self.limit.saturating_mul((size >> 20) as u32);
+        let started = self.attempt(saved.is_some(), |store| {
+            store.data_mut().allow(more);
             call(store)
-        })
+        });
+        self.memory_at_start = self.store.data().memory_used;
+        started
     }
 
     /// Makes one call. One that only just kept to the limit must not fail when it is `repeated`,
@@ -73,7 +95,9 @@ impl Instance {
         repeated: bool,
         call: impl FnOnce(&mut Store<Host>) -> wasmtime::Result<T>,
     ) -> Result<T, Fault> {
-        self.store.data_mut().epochs_left = if repeated { 10 * self.epochs } else { self.epochs };
+        let host = self.store.data_mut();
+        host.allowance = self.limit.saturating_mul(if repeated { 10 } else { 1 });
+        host.first_seen = None;
         self.store.set_epoch_deadline(1);
         let started = Instant::now();
         let result = call(&mut self.store);
@@ -114,14 +138,14 @@ impl Instance {
         &mut self,
         chunk: impl Fn(&mut Store<Host>, u64) -> wasmtime::Result<types::Chunk>,
     ) -> Result<SavedState, Fault> {
-        let epochs = self.epochs;
+        let limit = self.limit;
         self.attempt(true, |store| {
             let (mut chunks, mut size, mut cursor) = (Vec::new(), 0, Some(0));
             while let Some(at) = cursor {
                 let types::Chunk { bytes, next } = chunk(store, at)?;
                 let mebibytes = size >> 20;
                 size += (bytes.len() + size_of_val(&bytes)) as u64;
-                store.data_mut().epochs_left += ((size >> 20) - mebibytes) as i64 * epochs;
+                store.data_mut().allow(limit.saturating_mul(((size >> 20) - mebibytes) as u32));
                 wasmtime::ensure!(
                     size <= store.data().memory_cap,
                     "its saved state is larger than its memory may be (limits.memory)"
@@ -132,4 +156,8 @@ impl Instance {
             Ok(chunks)
         })
     }
+}
+
+fn thread_time() -> Duration {
+    clock_gettime(ClockId::ThreadCPUTime).try_into().unwrap_or_default()
 }

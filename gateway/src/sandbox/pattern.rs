@@ -85,6 +85,10 @@ impl Running<PatternNeeds, Progress> for Rule {
         })
     }
 
+    fn is_worn(&mut self) -> bool {
+        self.instance.is_worn()
+    }
+
     fn save(&mut self) -> Result<SavedState, Fault> {
         self.instance.save(|store, cursor| self.plugin.rule().call_save(store, self.rule, cursor))
     }

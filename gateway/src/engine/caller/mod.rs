@@ -176,7 +176,7 @@ impl Caller {
             let before = before(entry, batch, slice);
             self.move_to(before, slice, harvest);
             let single = batch.part(index..index + 1, before);
-            let Err(Failed { fault, .. }) = self.complete(single, first + index, slice, harvest)
+            let Err(Failed { fault, .. }) = self.insist(single, first + index, slice, harvest)
             else {
                 continue;
             };
@@ -203,7 +203,7 @@ impl Caller {
     fn move_to(&mut self, through: Time, slice: &mut Slice, harvest: &mut Harvest) {
         while let Some(time) = self.deadline.filter(|deadline| *deadline <= through) {
             let step = Batch { through: time, ..Batch::default() };
-            if let Err(Failed { fault, .. }) = self.complete(step, 0, slice, harvest) {
+            if let Err(Failed { fault, .. }) = self.insist(step, 0, slice, harvest) {
                 harvest.settle(&self.limits);
                 self.restart(fault, time, slice);
             }
@@ -233,6 +233,23 @@ impl Caller {
             && let Err(Failed { fault, .. }) = self.complete(gap, 0, slice, &mut dropped)
         {
             self.blame(fault, time, "it goes on without knowing of the outage", slice);
+        }
+    }
+
+    /// Gives a plugin that gets single steps the second try that others have when a batch is taken
+    /// apart. A new instance may do what a worn one could not.
+    fn insist(
+        &mut self,
+        step: Batch,
+        first: usize,
+        slice: &Slice,
+        harvest: &mut Harvest,
+    ) -> Result<(), Failed> {
+        match self.complete(step, first, slice, harvest) {
+            Err(Failed { rest, first, .. }) if self.stepwise && !self.is_lost() => {
+                self.complete(Arc::unwrap_or_clone(rest), first, slice, harvest)
+            }
+            other => other,
         }
     }
 

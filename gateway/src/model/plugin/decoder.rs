@@ -17,6 +17,11 @@ pub trait Decoding: Send {
     /// Gives it a message that an earlier instance has decoded, to bring its state up to date.
     fn repeat(&mut self, message: &Message) -> Result<(), Fault>;
 
+    /// Whether it takes so much more memory than at its start that a new instance should go on.
+    fn is_worn(&mut self) -> bool {
+        false
+    }
+
     /// Its state.
     fn save(&mut self) -> Result<SavedState, Fault>;
 }

@@ -25,6 +25,10 @@ impl Repeatable for dyn Decoding {
         self.repeat(message)
     }
 
+    fn needs_renewal(&mut self) -> bool {
+        self.is_worn()
+    }
+
     fn state(&mut self) -> Result<SavedState, Fault> {
         self.save()
     }

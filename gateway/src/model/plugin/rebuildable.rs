@@ -25,6 +25,9 @@ pub trait Repeatable {
     /// Takes a step that an earlier instance has taken.
     fn take_again(&mut self, step: &Self::Step) -> Result<(), Fault>;
 
+    /// Whether a new instance should go on from its state.
+    fn needs_renewal(&mut self) -> bool;
+
     /// Its state.
     fn state(&mut self) -> Result<SavedState, Fault>;
 }
@@ -96,15 +99,19 @@ impl<P: Repeatable + ?Sized> Rebuildable<P> {
         }
     }
 
-    /// Saves the plugin's state if it is time to. One that fails at that is put back and is not
-    /// asked again, since the log would otherwise grow without end.
+    /// Saves the plugin's state if it is time to, and renews an instance that is worn. One that
+    /// fails to save is put back and is not asked again, since the log would grow without end.
     pub fn tidy(&mut self) -> Result<(), Fault> {
-        if self.past.as_ref().is_none_or(|past| past.room > 0) {
+        let is_worn = self.running.as_mut().is_some_and(|running| running.needs_renewal());
+        if self.past.as_ref().is_none_or(|past| past.room > 0 && !is_worn) {
             return Ok(());
         }
         let saved = self.call(P::state).inspect_err(|_| {
             self.running = self.past.take().and_then(|past| self.build(&past).ok());
         })?;
+        if is_worn && let Ok(renewed) = (self.starter)(Some(&saved)) {
+            self.running = Some(renewed);
+        }
         self.past = Some(Past::resting_on(Some(saved)));
         Ok(())
     }
