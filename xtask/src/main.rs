@@ -1,11 +1,13 @@
-//! `cargo xtask`: builds the committed Wasm components, and runs the fuzzers.
+//! `cargo xtask`: builds the committed Wasm components, and runs the fuzzers and benchmarks.
 
 mod build;
 mod fuzz;
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -14,6 +16,7 @@ usage: cargo xtask plugins [NAME…]           build the standard plugins and th
        cargo xtask plugins --check [NAME…]   check that the committed ones are up to date
        cargo xtask fuzz [TARGET…] [--seconds N]
                                              fuzz each target for N seconds of CPU time (600)
+       cargo xtask bench [NAME…]             measure Weir beside its peers; --help has the rest
 
 WEIR_WASM_TOOLCHAIN=DIR builds with DIR/bin/rustc in place of the usual one.";
 
@@ -31,8 +34,18 @@ fn main() -> Result<()> {
             fuzz::run(root()?, targets, seconds)
         }
         ["fuzz", ref targets @ ..] => fuzz::run(root()?, targets, 600),
+        ["bench", ref arguments @ ..] => bench(arguments),
         _ => bail!(USAGE),
     }
+}
+
+/// Becomes the suite, which is a crate of its own so that this one stays quick to build.
+fn bench(arguments: &[&str]) -> Result<()> {
+    let error = Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+        .args(["run", "--quiet", "--locked", "--package=weir-bench", "--"])
+        .args(arguments)
+        .exec();
+    Err(error).context("cannot run cargo")
 }
 
 fn root() -> Result<&'static Path> {
