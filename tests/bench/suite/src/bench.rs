@@ -12,7 +12,7 @@ use crate::usage::Usage;
 use crate::workloads::{Input, Workload};
 
 pub struct Bench {
-    weir: PathBuf,
+    pub binary: PathBuf,
     pub runs: usize,
     /// The share of the standard number of events, and of the standard waits.
     pub fraction: f64,
@@ -45,23 +45,14 @@ pub fn scratch() -> Result<TempDir> {
 }
 
 impl Bench {
-    /// Without a binary, the release is built.
-    pub fn new(weir: Option<&Path>, runs: usize, fraction: f64, with_peers: bool) -> Result<Self> {
-        let weir = match weir {
-            Some(weir) => weir.canonicalize().with_context(|| format!("no {}", weir.display()))?,
-            None => build()?,
-        };
-        Ok(Self { weir, runs, fraction, with_peers })
-    }
-
     /// Weir, deaf to the user's settings. `wrapper` is a command that will run it.
     pub fn weir(&self, wrapper: Option<Command>) -> Result<Command> {
         let mut command = match wrapper {
             Some(mut wrapper) => {
-                wrapper.arg(&self.weir);
+                wrapper.arg(&self.binary);
                 wrapper
             }
-            None => Command::new(&self.weir),
+            None => Command::new(&self.binary),
         };
         for (name, _) in env::vars_os() {
             if name.as_encoded_bytes().starts_with(b"WEIR_") {
@@ -96,7 +87,8 @@ impl Bench {
     }
 }
 
-fn build() -> Result<PathBuf> {
+/// Builds the release.
+pub fn build() -> Result<PathBuf> {
     let status = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
         .current_dir(in_repository(""))
         .args(["build", "--locked", "--release", "--bin=weir", "--target-dir=target"])

@@ -1,8 +1,9 @@
 //! Whether the hospital example raises its alerts in little address space and little memory.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
+use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 
@@ -89,8 +90,13 @@ impl Cgroup {
 
 impl Drop for Cgroup {
     fn drop(&mut self) {
-        if let Err(error) = fs::remove_dir(&self.0) {
-            eprintln!("cannot remove {}: {error}", self.0.display());
+        // A compiler may outlive a gateway that was killed.
+        for _ in 0..600 {
+            if fs::remove_dir(&self.0).is_ok() {
+                return;
+            }
+            thread::sleep(Duration::from_millis(100));
         }
+        eprintln!("cannot remove {}", self.0.display());
     }
 }

@@ -18,11 +18,11 @@ const TOLERANCE: f64 = 15.0;
 
 /// Each runs with these events and with twice as many. The difference is free of the start.
 const SMALL: [Workload; 6] = [
-    SEQUENCE.with_size(1_000).with_events(20_000),
-    RULES.with_size(500).with_events(10_000),
-    THRESHOLDS.with_size(100).with_events(10_000),
-    CROWD.with_size(500).with_events(5_000),
-    LONG_WINDOW.with_size(1_000).with_events(5_000),
+    SEQUENCE.with_size(1_000).with_events(15_000),
+    RULES.with_size(200).with_events(5_000),
+    THRESHOLDS.with_size(100).with_events(5_000),
+    CROWD.with_size(500).with_events(3_000),
+    LONG_WINDOW.with_size(1_000).with_events(3_000),
     SHIFT.with_size(200).with_events(10_000),
 ];
 

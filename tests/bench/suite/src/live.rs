@@ -1,7 +1,7 @@
-//! The live workload: messages go through Mosquitto as fast as it takes them, to one program at a time.
+//! The live workload: messages go through Mosquitto to one program at a time.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use anyhow::{Context, Result};
@@ -17,26 +17,43 @@ use crate::peers::node_red::{self, NodeRed};
 use crate::process::Process;
 use crate::report::{Row, Target, Unit};
 use crate::usage::{self, Usage};
-use crate::workloads::{Captured, Input, LIVE};
+use crate::workloads::{Captured, Input, LIVE, Workload};
 
 const READINGS: &str = "site/+/temp";
 
 /// Work that a program puts off counts too, and Weir syncs its journal every second.
 const AFTERMATH: Duration = Duration::from_millis(1_500);
 
-pub fn rows(bench: &Bench) -> Result<Vec<Row>> {
-    let input = bench.prepare(LIVE)?;
+const BEAT: Duration = Duration::from_millis(10);
+
+/// Messages in a beat.
+pub const AT_ONCE: usize = usize::MAX;
+const STEADY: usize = 50;
+
+/// As fast as the broker takes them, like the backlog after an outage.
+pub fn at_once(bench: &Bench) -> Result<Vec<Row>> {
+    rows(bench, "live", LIVE, AT_ONCE)
+}
+
+/// At a pace that all keep up with. Node-RED takes several times as much for a message when it is
+/// far behind, so a backlog alone would flatter Weir.
+pub fn steady(bench: &Bench) -> Result<Vec<Row>> {
+    rows(bench, "steady", LIVE.with_events(100_000), STEADY)
+}
+
+fn rows(bench: &Bench, name: &str, workload: Workload, burst: usize) -> Result<Vec<Row>> {
+    let input = bench.prepare(workload)?;
     let node_red = bench.with_peers.then(NodeRed::prepare).transpose()?;
     let mut rows = Vec::new();
     for qos in [QoS::AtMostOnce, QoS::AtLeastOnce] {
-        let feed = &Feed::new(&input, qos)?;
+        let feed = &Feed::new(&input, qos, burst)?;
         let mut contenders: Vec<Contender> =
             vec![Box::new(|| feed.to_weir(bench)), Box::new(|| feed.to_floor())];
         if let Some(node_red) = &node_red {
             contenders.push(Box::new(|| feed.to_node_red(node_red)));
         }
         let best = bench.best(&contenders)?;
-        let name = format!("`live`, QoS {}", qos as u8);
+        let name = format!("`{name}`, QoS {}", qos as u8);
         let cpu = Row::new(&name, "CPU a message", best[0].per(input.count), Unit::Microseconds);
         let floor = cpu.clone().beside(FLOOR, best[1].per(input.count));
         rows.extend(best.get(2).map(|peer| {
@@ -50,17 +67,21 @@ pub fn rows(bench: &Bench) -> Result<Vec<Row>> {
 /// An input, ready to be published.
 pub struct Feed<'a> {
     input: &'a Input,
-    packets: Bytes,
+    /// One is sent at each `BEAT`.
+    bursts: Vec<Bytes>,
 }
 
 impl<'a> Feed<'a> {
-    pub fn new(input: &'a Input, qos: QoS) -> Result<Self> {
-        let mut packets = Packets::default();
-        for line in fs::read_to_string(&input.events)?.lines() {
-            let Captured { topic, payload } = serde_json::from_str(line)?;
-            packets.add(&topic, qos, &payload)?;
+    pub fn new(input: &'a Input, qos: QoS, burst: usize) -> Result<Self> {
+        let (mut packets, mut bursts) = (Packets::default(), Vec::new());
+        for lines in Vec::from_iter(fs::read_to_string(&input.events)?.lines()).chunks(burst) {
+            for line in lines {
+                let Captured { topic, payload } = serde_json::from_str(line)?;
+                packets.add(&topic, qos, &payload)?;
+            }
+            bursts.push(packets.take());
         }
-        Ok(Self { input, packets: packets.take() })
+        Ok(Self { input, bursts })
     }
 
     pub fn to_weir(&self, bench: &Bench) -> Result<Usage> {
@@ -123,7 +144,11 @@ impl<'a> Feed<'a> {
         // For what is left of its start.
         thread::sleep(Duration::from_millis(500));
         let started = usage::cpu(program.id())?;
-        publisher.send(&self.packets)?;
+        let began = Instant::now();
+        for (beat, burst) in (0..).zip(&self.bursts) {
+            thread::sleep((BEAT * beat).saturating_sub(began.elapsed()));
+            publisher.send(burst)?;
+        }
         Ok((started, publisher))
     }
 }

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use clap::builder::PossibleValuesParser;
 
@@ -31,9 +31,10 @@ use crate::report::{Results, Row};
 type Benchmark = (&'static str, fn(&Bench) -> Result<Vec<Row>>);
 
 /// The benchmarks of the main table.
-const TABLE: [Benchmark; 8] = [
+const TABLE: [Benchmark; 9] = [
     ("sequence", replays::sequence),
-    ("live", live::rows),
+    ("live", live::at_once),
+    ("steady", live::steady),
     ("rules", replays::rules),
     ("thresholds", replays::thresholds),
     ("crowd", replays::crowd),
@@ -107,7 +108,12 @@ impl Options {
     }
 
     fn bench(&self) -> Result<Bench> {
-        Bench::new(self.weir.as_deref(), self.runs.get(), self.fraction, !self.no_peers)
+        let binary = match &self.weir {
+            Some(weir) => weir.canonicalize().with_context(|| format!("no {}", weir.display()))?,
+            None => bench::build()?,
+        };
+        let Self { runs, fraction, no_peers, .. } = *self;
+        Ok(Bench { binary, runs: runs.get(), fraction, with_peers: !no_peers })
     }
 
     /// Runs the chosen benchmarks of a table. One that fails does not stop the others.

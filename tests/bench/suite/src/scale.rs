@@ -5,7 +5,7 @@ use anyhow::Result;
 use rumqttc::QoS;
 
 use crate::bench::{Bench, Contender};
-use crate::live::Feed;
+use crate::live::{AT_ONCE, Feed};
 use crate::replays::{start, whole};
 use crate::report::{Row, Target, Unit};
 use crate::usage::Usage;
@@ -25,7 +25,10 @@ pub fn rows(bench: &Bench) -> Result<Vec<Row>> {
         rows.extend(compare(&name, best[0].after(best[2])?, best[1].after(best[2])?));
     }
     let (large, small) = (bench.prepare(LIVE)?, bench.prepare(tenth(LIVE))?);
-    let feeds = [Feed::new(&large, QoS::AtLeastOnce)?, Feed::new(&small, QoS::AtLeastOnce)?];
+    let feeds = [
+        Feed::new(&large, QoS::AtLeastOnce, AT_ONCE)?,
+        Feed::new(&small, QoS::AtLeastOnce, AT_ONCE)?,
+    ];
     let best =
         bench.best(&feeds.each_ref().map(|feed| Box::new(|| feed.to_weir(bench)) as Contender))?;
     rows.extend(compare("`live`, QoS 1", best[0], best[1]));
