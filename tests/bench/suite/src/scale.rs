@@ -18,7 +18,7 @@ pub fn rows(bench: &Bench) -> Result<Vec<Row>> {
     for workload in [SEQUENCE, RULES, THRESHOLDS, CROWD, LONG_WINDOW, SHIFT] {
         let (large, small) = (bench.prepare(workload)?, bench.prepare(tenth(workload))?);
         // The fixed cost would flatter the ratio. That of loading many rules stays in.
-        let least = bench.prepare(workload.with_size(2).with_events(1))?;
+        let least = bench.prepare(workload.with_size(10).with_events(1))?;
         let best =
             bench.best(&[whole(bench, &large), whole(bench, &small), start(bench, &least)])?;
         let name = format!("`{}`", workload.name);
