@@ -54,11 +54,7 @@ impl Bench {
             }
             None => Command::new(&self.binary),
         };
-        for (name, _) in env::vars_os() {
-            if name.as_encoded_bytes().starts_with(b"WEIR_") {
-                command.env_remove(name);
-            }
-        }
+        unset(&mut command, "WEIR_");
         command.env("WEIR_CACHE", folder("")?.join("compiled"));
         Ok(command)
     }
@@ -89,11 +85,24 @@ impl Bench {
 
 /// Builds the release.
 pub fn build() -> Result<PathBuf> {
-    let status = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+    let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
+    // `cargo run` has set them. A dependency watches them, and so all would be built again.
+    unset(&mut cargo, "CARGO_PKG_");
+    unset(&mut cargo, "CARGO_MANIFEST_");
+    let status = cargo
         .current_dir(in_repository(""))
         .args(["build", "--locked", "--release", "--bin=weir", "--target-dir=target"])
         .status()
         .context("cannot run cargo")?;
     ensure!(status.success(), "cannot build the gateway");
     Ok(in_repository("target/release/weir"))
+}
+
+/// Keeps the environment's variables that begin so from a command.
+fn unset(command: &mut Command, prefix: &str) {
+    for (name, _) in env::vars_os() {
+        if name.as_encoded_bytes().starts_with(prefix.as_bytes()) {
+            command.env_remove(name);
+        }
+    }
 }
