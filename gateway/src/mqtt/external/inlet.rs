@@ -2,16 +2,15 @@
 //! once the journal has it.
 
 use std::collections::VecDeque;
-use std::convert::Infallible;
 
 use tokio::sync::{mpsc, oneshot};
 use tracing::{error, warn};
 
 use super::mirror::Mirror;
 use super::shift::Shift;
-use super::wire::{Connection, Events, Failure, Grant, Packet, Requests};
+use super::wire::{Connection, Failure, Grant, Packet};
 use crate::mqtt::interest::Subscription;
-use crate::mqtt::{Changes, Input, Interest, Load, Receipt, Retention};
+use crate::mqtt::{Changes, Incoming, Input, Interest, Load, Receipt, Retention};
 
 /// The bytes that may wait for the intake, whose queue only counts messages.
 const MAX_HANDED: usize = 8 << 20;
@@ -25,66 +24,58 @@ struct Debt {
 
 /// Runs until the connection fails, or `inputs` is closed and all that was taken is acknowledged.
 pub(super) async fn serve(
-    mut connection: Connection,
+    connection: Connection,
     interest: &mut Interest,
     changes: &mut Changes,
     mirror: &Mirror,
     inputs: &mpsc::Sender<Input>,
     load: &Load,
 ) -> Result<(), Failure> {
-    let Connection { requests, events, terms } = &mut connection;
-    // MQTT bounds this queue: a broker has only 65,535 packet ids.
-    let (debts, owed) = mpsc::unbounded_channel();
-    let (asked, shift) = Default::default();
+    let cause = Cause::Connected { resumed: connection.terms.resumed };
+    let (debts, asked, shift, refused) = Default::default();
     let mut reader = Reader {
+        connection,
         interest,
         mirror,
         inputs,
-        requests,
         load,
         debts,
         asked,
         shift,
-        refused: Vec::new(),
+        refused,
         handed: 0,
     };
     // Even a session that the broker kept may be that of another configuration.
     let (wanted, stale) = (reader.interest.subscriptions(), reader.interest.stale_subscriptions());
-    reader.subscribe(wanted, stale, Cause::Connected { resumed: terms.resumed })?;
-    let reading = async move {
-        tokio::select! {
-            biased;
-            () = inputs.closed() => Ok(()),
-            Err(failure) = reader.run(events, changes) => Err(failure),
-        }
-    };
-    tokio::try_join!(reading, acknowledge(owed, requests))?;
-    connection.close().await;
+    reader.subscribe(wanted, stale, cause)?;
+    reader.run(changes).await?;
+    while !reader.debts.is_empty() && first_stored(&mut reader.debts).await {
+        reader.pay()?;
+    }
+    reader.connection.close().await;
     Ok(())
 }
 
-async fn acknowledge(
-    mut owed: mpsc::UnboundedReceiver<Debt>,
-    requests: &Requests,
-) -> Result<(), Failure> {
-    while let Some(Debt { packet_id, stored }) = owed.recv().await {
-        if let Some(stored) = stored
-            && stored.await.is_err()
-        {
-            break;
-        }
-        requests.acknowledge(packet_id)?;
+/// Waits until the first debt may be paid, or says that it never may. It may be cancelled.
+async fn first_stored(debts: &mut VecDeque<Debt>) -> bool {
+    let Some(Debt { stored, .. }) = debts.front_mut() else { return true };
+    if let Some(receipt) = stored
+        && (receipt.is_terminated() || receipt.await.is_err())
+    {
+        return false;
     }
-    Ok(())
+    *stored = None;
+    true
 }
 
 struct Reader<'a> {
+    connection: Connection,
     interest: &'a mut Interest,
     mirror: &'a Mirror,
     inputs: &'a mpsc::Sender<Input>,
-    requests: &'a Requests,
     load: &'a Load,
-    debts: mpsc::UnboundedSender<Debt>,
+    /// MQTT bounds this queue: a broker has only 65,535 packet ids.
+    debts: VecDeque<Debt>,
     /// The requests to subscribe that the broker has yet to answer.
     asked: VecDeque<(Vec<Subscription>, Cause)>,
     shift: Shift,
@@ -100,46 +91,54 @@ enum Cause {
 }
 
 impl Reader<'_> {
-    async fn run(
-        mut self,
-        events: &mut Events,
-        changes: &mut Changes,
-    ) -> Result<Infallible, Failure> {
+    /// Runs until `inputs` is closed.
+    async fn run(&mut self, changes: &mut Changes) -> Result<(), Failure> {
+        let mut closed = std::pin::pin!(self.inputs.closed());
         loop {
-            // The library must not be dropped halfway through a write.
-            let mut next = std::pin::pin!(events.next());
-            let packet = loop {
-                tokio::select! {
-                    biased;
-                    Some((interest, done)) = changes.recv() => self.change(interest, done).await?,
-                    packet = &mut next => break packet?,
+            while let Some(packet) = self.connection.arrived()? {
+                match packet {
+                    Packet::Message(message) => self.take(message).await,
+                    Packet::Subscribed(grants) => self.subscribed(grants).await,
+                    Packet::Unsubscribed => self.shift.left(),
+                    _ => {}
                 }
-            };
-            match packet {
-                Packet::Message { message, packet_id } => {
-                    let is_copy =
-                        message.retention == Retention::Live && self.shift.is_copy(&message);
-                    let is_news = !is_copy && !self.mirror.is_own(&message);
-                    let role = self.interest.wants(&message.topic).filter(|_| is_news);
-                    let bytes = message.topic.len() + message.payload.len();
-                    let role = role.filter(|role| {
-                        self.load.takes(*role, &message.topic, bytes, packet_id.is_some())
-                    });
-                    let receipt = self.owe(packet_id, role.is_some());
-                    if let Some(role) = role {
-                        self.hand_over(message.into_input(role, receipt)).await;
-                        self.pace(bytes).await;
-                    }
-                }
-                Packet::Subscribed(grants) => self.subscribed(grants).await,
-                Packet::Unsubscribed => self.shift.left(),
-                _ => {}
+            }
+            tokio::select! {
+                biased;
+                () = &mut closed => return Ok(()),
+                Some((interest, done)) = changes.recv() => self.change(interest, done).await?,
+                true = first_stored(&mut self.debts), if !self.debts.is_empty() => self.pay()?,
+                advanced = self.connection.advance() => advanced?,
             }
         }
     }
 
+    async fn take(&mut self, message: Incoming) {
+        let is_copy = message.retention == Retention::Live && self.shift.is_copy(&message);
+        let is_news = !is_copy && !self.mirror.is_own(&message);
+        let role = self.interest.wants(&message.topic).filter(|_| is_news);
+        let bytes = message.topic.len() + message.payload.len();
+        let packet_id = message.delivery.map(|delivery| delivery.packet);
+        let role =
+            role.filter(|role| self.load.takes(*role, &message.topic, bytes, packet_id.is_some()));
+        let receipt = self.owe(packet_id, role.is_some());
+        if let Some(role) = role {
+            self.hand_over(message.into_input(role, receipt)).await;
+            self.pace(bytes).await;
+        }
+    }
+
+    /// Acknowledges all whose turn has come, and so nothing after one that could not be stored.
+    fn pay(&mut self) -> Result<(), Failure> {
+        let is_due = |debt: &mut Debt| debt.stored.as_ref().is_none_or(|stored| !stored.is_empty());
+        while let Some(Debt { packet_id, .. }) = self.debts.pop_front_if(is_due) {
+            self.connection.acknowledge(packet_id)?;
+        }
+        Ok(())
+    }
+
     /// If the gateway is stopping, a message's receipt is dropped and the broker keeps it.
-    async fn hand_over(&self, input: Input) {
+    async fn hand_over(&mut self, input: Input) {
         let _ = self.inputs.send(input).await;
     }
 
@@ -166,20 +165,19 @@ impl Reader<'_> {
         cause: Cause,
     ) -> Result<(), Failure> {
         if !added.is_empty() {
-            self.requests.subscribe(added.clone())?;
+            self.connection.subscribe(&added)?;
             self.asked.push_back((added, cause));
         }
         dropped.into_iter().try_for_each(|filter| {
             self.shift.leave(filter.clone());
-            self.requests.unsubscribe(filter)
+            self.connection.unsubscribe(filter)
         })
     }
 
-    fn owe(&self, packet_id: Option<u16>, wanted: bool) -> Receipt {
+    fn owe(&mut self, packet_id: Option<u16>, wanted: bool) -> Receipt {
         let Some(packet_id) = packet_id else { return Receipt::UNWANTED };
         let (receipt, stored) = Receipt::awaited();
-        // Nothing more is acknowledged once one message could not be stored.
-        let _ = self.debts.send(Debt { packet_id, stored: wanted.then_some(stored) });
+        self.debts.push_back(Debt { packet_id, stored: wanted.then_some(stored) });
         receipt
     }
 

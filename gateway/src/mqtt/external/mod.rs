@@ -1,5 +1,5 @@
 //! The client of a broker that runs elsewhere. It keeps one connection for input and one for
-//! output, because the library sends no acknowledgement while its own publications are held up.
+//! output, so that no acknowledgement waits behind publications that are held up.
 
 mod echoes;
 mod inlet;

@@ -1,12 +1,12 @@
 //! One output connection: it publishes a batch, and waits until the broker has answered all of it.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tracing::{debug, error};
 
 use super::mirror::Mirror;
 use super::wire::{Connection, Failure, Packet};
-use crate::config::Qos;
 use crate::model::Printable;
 use crate::mqtt::{Lost, Publication};
 
@@ -77,39 +77,40 @@ impl Outlet {
     }
 
     async fn exchange(&mut self, batch: &[&Publication]) -> Result<(), Failure> {
-        let Connection { requests, events, terms } = &mut self.connection;
         self.mirror.expect(batch);
-        for message in batch {
-            let label = self.mirror.label(&message.topic, &message.payload);
-            requests.publish_labelled(message, terms.retains, label)?;
-        }
-        let mut unanswered = batch.iter().filter(|message| message.qos == Qos::AtLeastOnce);
-        for _ in batch {
-            let (topic, answer) = loop {
-                match events.next().await? {
-                    Packet::Published(answer) => {
-                        break (unanswered.next().map_or("", |it| &it.topic), answer);
-                    }
-                    Packet::Sent => break ("", Ok(())),
-                    _ => {}
+        let (mut unsent, mut unanswered) = (batch.iter(), BTreeMap::new());
+        loop {
+            while let Some(packet) = self.connection.arrived()? {
+                if let Packet::Published(id, answer) = packet
+                    && let (Some(topic), Err(reason)) = (unanswered.remove(&id), answer)
+                    && !std::mem::replace(&mut self.refusal_told, true)
+                {
+                    error!(
+                        "the broker refused a message on {} ({reason}), and may refuse more: give \
+                         this client the right to publish there",
+                        Printable(topic)
+                    );
                 }
-            };
-            if let Err(reason) = answer
-                && !std::mem::replace(&mut self.refusal_told, true)
-            {
-                error!(
-                    "the broker refused a message on {} ({reason}), and may refuse more: give \
-                     this client the right to publish there",
-                    Printable(topic)
-                );
             }
+            while unanswered.len() < self.connection.terms.in_flight
+                && let Some(message) = unsent.next()
+            {
+                let label = self.mirror.label(&message.topic, &message.payload);
+                let id = self.connection.publish(message, label)?;
+                unanswered.extend(id.map(|id| (id, &message.topic)));
+            }
+            match (self.connection.is_sending(), unanswered.len()) {
+                (true, _) => {}
+                (false, 0) => return Ok(()),
+                (false, _) => self.connection.expect_more(),
+            }
+            self.connection.advance().await?;
         }
-        Ok(())
     }
 
     pub(in crate::mqtt) async fn idle(&mut self) -> Lost {
         loop {
-            if let Err(failure) = self.connection.events.next().await {
+            if let Err(failure) = self.connection.next().await {
                 return lost(failure);
             }
         }

@@ -42,9 +42,9 @@ impl Visitor {
     /// Subscribes, and waits until the broker has agreed.
     pub async fn subscribe(&mut self, filter: &str) -> Result<(), VisitError> {
         let wanted = Subscription { filter: filter.to_owned(), reliable: true, vital: true };
-        self.connection.requests.subscribe(vec![wanted]).map_err(|failure| self.error(failure))?;
+        self.connection.subscribe(&[wanted]).map_err(|failure| self.error(failure))?;
         loop {
-            if let Packet::Subscribed(grants) = self.step().await? {
+            if let Some(Packet::Subscribed(grants)) = self.step().await? {
                 let [Grant::Refused(reason)] = grants.as_slice() else { return Ok(()) };
                 let refusal = format!("the subscription to {filter} ({reason})");
                 return Err(self.error(Failure::Refused(refusal)));
@@ -54,10 +54,9 @@ impl Visitor {
 
     /// Publishes, and waits until the broker has the message.
     pub async fn publish(&mut self, message: &Publication) -> Result<(), VisitError> {
-        let Connection { requests, terms, .. } = &self.connection;
-        requests.publish(message, terms.retains).map_err(|failure| self.error(failure))?;
+        self.connection.publish(message, None).map_err(|failure| self.error(failure))?;
         loop {
-            if let Packet::Published(answer) = self.step().await? {
+            if let Some(Packet::Published(_, answer)) = self.step().await? {
                 let refusal = |reason| format!("a message on {} ({reason})", message.topic);
                 return answer.map_err(|reason| self.error(Failure::Refused(refusal(reason))));
             }
@@ -84,14 +83,15 @@ impl Visitor {
         self.connection.close().await;
     }
 
-    async fn step(&mut self) -> Result<Packet, VisitError> {
-        let Connection { requests, events, .. } = &mut self.connection;
-        let stepped = events.next().await.and_then(|packet| match packet {
-            Packet::Message { message, packet_id } => {
+    /// The next packet, unless it is a message and so goes to the inbox.
+    async fn step(&mut self) -> Result<Option<Packet>, VisitError> {
+        let stepped = self.connection.next().await.and_then(|packet| match packet {
+            Packet::Message(message) => {
+                let delivery = message.delivery;
                 self.inbox.push_back(message);
-                packet_id.map(|id| requests.acknowledge(id)).transpose().map(|_| Packet::Other)
+                delivery.map_or(Ok(()), |it| self.connection.acknowledge(it.packet)).map(|()| None)
             }
-            other => Ok(other),
+            other => Ok(Some(other)),
         });
         stepped.map_err(|failure| self.error(failure))
     }

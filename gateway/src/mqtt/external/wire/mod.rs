@@ -1,26 +1,27 @@
 //! One connection to a broker, the same for both versions of MQTT, which the library keeps apart.
 //!
-//! The library's own reconnecting is not used: it would send stale acknowledgements and forget
-//! publications. Each connection starts from nothing.
+//! The library only encodes and decodes. Its client makes a write for each acknowledgement, and its
+//! reconnecting would send stale ones and forget publications. Each connection starts from nothing.
 
+mod line;
 mod v3;
 mod v5;
 
 use std::io;
 use std::time::Duration;
 
-use rumqttc::v5::mqttbytes::v5::PublishProperties;
-use rumqttc::{NetworkOptions, TlsConfiguration, TlsError, Transport};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout};
 
+use self::line::Line;
 use super::Remote;
 use crate::config::{MqttVersion, Qos};
 use crate::mqtt::interest::Subscription;
 use crate::mqtt::{Incoming, MAX_PACKET, Publication, Retention, tls};
 
-/// A link that is cut in silence is noticed within twice this.
-const KEEP_ALIVE: Duration = Duration::from_secs(15);
-/// Room for an acknowledgement of every packet id, so that a request never has to wait.
-const MAX_REQUESTS: usize = 1 << 17;
+/// In seconds. A link that is cut in silence is noticed within twice this.
+const KEEP_ALIVE: u16 = 15;
+/// How long a broker gets to accept a connection.
+const WELCOME: Duration = Duration::from_secs(5);
 /// How long a broker gets to hang up after it has been told goodbye.
 const GOODBYE: Duration = Duration::from_secs(2);
 
@@ -28,13 +29,6 @@ const GOODBYE: Duration = Duration::from_secs(2);
 pub(super) struct Login {
     pub username: String,
     pub password: String,
-}
-
-/// How the bytes get to the broker.
-struct Way<'a> {
-    host: &'a str,
-    transport: Transport,
-    network: NetworkOptions,
 }
 
 /// What a connection is for.
@@ -50,7 +44,11 @@ pub(super) enum Role<'a> {
     Visit,
 }
 
-impl Role<'_> {
+impl<'a> Role<'a> {
+    fn will(self) -> Option<&'a Publication> {
+        if let Self::Output(will) = self { will } else { None }
+    }
+
     fn client_id(self, remote: &Remote) -> String {
         match self {
             Self::Input | Self::Forget | Self::Visit => remote.client_id.clone(),
@@ -96,8 +94,11 @@ impl Failure {
         }
     }
 
-    fn handshake(error: TlsError) -> Self {
-        let TlsError::Io(error) = error else { return Self::Tls(error.to_string()) };
+    fn out_of_place() -> Self {
+        Self::Garbled("a packet is out of place".to_owned())
+    }
+
+    fn handshake(error: io::Error) -> Self {
         match Self::io(error) {
             Self::Garbled(_) => Self::Tls(tls::NOT_TLS.to_owned()),
             other => other,
@@ -121,16 +122,24 @@ impl Failure {
 }
 
 /// What the broker said on connecting.
+#[derive(Clone, Copy)]
 pub(super) struct Terms {
     pub resumed: bool,
     pub max_packet: usize,
+    /// How many publications may wait for their answers.
+    pub in_flight: usize,
     pub retains: bool,
+    keep_alive: u16,
 }
 
 impl Terms {
-    fn unlimited(resumed: bool) -> Self {
-        Self { resumed, max_packet: MAX_PACKET as usize, retains: true }
-    }
+    const UNLIMITED: Self = Self {
+        resumed: false,
+        max_packet: MAX_PACKET as usize,
+        in_flight: u16::MAX as usize,
+        retains: true,
+        keep_alive: KEEP_ALIVE,
+    };
 }
 
 /// The broker's answer to one filter.
@@ -140,50 +149,73 @@ pub(super) enum Grant {
     Refused(String),
 }
 
-/// What happened on the connection.
+/// What the broker says.
 pub(super) enum Packet {
     Connected(Terms),
-    Message {
-        message: Incoming,
-        packet_id: Option<u16>,
-    },
+    Message(Incoming),
     Unsubscribed,
     Subscribed(Vec<Grant>),
-    Published(Result<(), String>),
-    /// A message at QoS 0 has been written, and will get no answer.
-    Sent,
-    Other,
+    /// The answer to the publication of this packet id.
+    Published(u16, Result<(), String>),
+    Pong,
+}
+
+/// What some bytes start with.
+enum Read {
+    Whole(Packet),
+    /// A packet that lacks at least so many.
+    Lacking(usize),
+}
+
+/// What the broker is told, with the packet id if it has one.
+enum Request<'a> {
+    Connect(&'a Remote, Role<'a>),
+    Subscribe(u16, &'a [Subscription]),
+    Unsubscribe(u16, String),
+    /// With a user property, where the version has them.
+    Publish(Option<u16>, Publication, Option<(String, String)>),
+    Acknowledge(u16),
+    Ping,
+    Disconnect,
 }
 
 fn retention(retain_flag: bool) -> Retention {
     if retain_flag { Retention::Replayed } else { Retention::Live }
 }
 
+/// Requests are only queued. They go out, and the connection stays alive, while it is waited on.
 pub(super) struct Connection {
-    pub requests: Requests,
-    pub events: Events,
     pub terms: Terms,
+    version: MqttVersion,
+    line: Line,
+    /// The bytes that the next packet was last seen to lack.
+    lacking: usize,
+    last_id: u16,
+    pings: Interval,
+    awaits_pong: bool,
 }
 
 impl Connection {
     pub async fn open(remote: &Remote, role: Role<'_>) -> Result<Self, Failure> {
-        let mut network = NetworkOptions::new();
-        network.set_tcp_nodelay(true);
-        let (host, transport) = match &remote.tls {
-            // A certificate names an address of IPv6 without its brackets.
-            Some(tls) => (
-                remote.url.host.trim_matches(['[', ']']),
-                Transport::Tls(TlsConfiguration::Rustls(tls.settings().map_err(Failure::Tls)?)),
-            ),
-            None => (remote.url.host.as_str(), Transport::Tcp),
+        let late = |_| Failure::Broken(format!("it does not answer within {WELCOME:?}"));
+        timeout(WELCOME, Self::greet(remote, role)).await.map_err(late)?
+    }
+
+    async fn greet(remote: &Remote, role: Role<'_>) -> Result<Self, Failure> {
+        let mut connection = Self {
+            terms: Terms::UNLIMITED,
+            version: remote.version,
+            line: Line::open(remote).await?,
+            lacking: 1,
+            last_id: 0,
+            pings: pings(KEEP_ALIVE),
+            awaits_pong: false,
         };
-        let way = Way { host, transport, network };
-        let (requests, mut events) = match remote.version {
-            MqttVersion::V3 => v3::client(remote, role, way),
-            MqttVersion::V5 => v5::client(remote, role, way),
-        };
-        match events.next().await {
-            Ok(Packet::Connected(terms)) => Ok(Self { requests, events, terms }),
+        connection.queue(Request::Connect(remote, role))?;
+        match connection.next().await {
+            Ok(Packet::Connected(terms)) => {
+                Ok(Self { terms, pings: pings(terms.keep_alive), ..connection })
+            }
             Ok(_) | Err(Failure::HungUp | Failure::Garbled(_)) => Err(Failure::unanswered(remote)),
             Err(failure) => Err(failure),
         }
@@ -191,92 +223,102 @@ impl Connection {
 
     /// Sends the requests that wait, and then says goodbye.
     pub async fn close(mut self) {
-        let told = match &self.requests {
-            Requests::V3(client) => client.try_disconnect().is_ok(),
-            Requests::V5(client) => client.try_disconnect().is_ok(),
-        };
+        let told = self.queue(Request::Disconnect).is_ok();
         // Hanging up first could make the broker's system throw away what it has not read yet.
-        let hung_up = async { while told && self.events.next().await.is_ok() {} };
-        let _ = tokio::time::timeout(GOODBYE, hung_up).await;
+        let hung_up = async { while told && self.next().await.is_ok() {} };
+        let _ = timeout(GOODBYE, hung_up).await;
     }
-}
 
-/// The receiving half. Requests go out, and the connection stays alive, only while it is polled.
-pub(super) enum Events {
-    V3(Box<rumqttc::EventLoop>),
-    V5(Box<rumqttc::v5::EventLoop>),
-}
-
-impl Events {
+    /// Waits for the next packet. It may be cancelled.
     pub async fn next(&mut self) -> Result<Packet, Failure> {
-        match self {
-            Self::V3(events) => events.poll().await.map(v3::packet).map_err(v3::failure),
-            Self::V5(events) => events.poll().await.map(v5::packet).map_err(v5::failure),
-        }
-    }
-}
-
-/// The sending half.
-pub(super) enum Requests {
-    V3(rumqttc::AsyncClient),
-    V5(rumqttc::v5::AsyncClient),
-}
-
-impl Requests {
-    pub fn subscribe(&self, filters: Vec<Subscription>) -> Result<(), Failure> {
-        match self {
-            Self::V3(client) => v3::subscribe(client, filters),
-            Self::V5(client) => v5::subscribe(client, filters),
-        }
-    }
-
-    pub fn unsubscribe(&self, filter: String) -> Result<(), Failure> {
-        match self {
-            Self::V3(client) => client.try_unsubscribe(filter).map_err(Failure::broken),
-            Self::V5(client) => client.try_unsubscribe(filter).map_err(Failure::broken),
-        }
-    }
-
-    pub fn acknowledge(&self, packet_id: u16) -> Result<(), Failure> {
-        match self {
-            Self::V3(client) => v3::acknowledge(client, packet_id),
-            Self::V5(client) => v5::acknowledge(client, packet_id),
-        }
-    }
-
-    pub fn publish(&self, publication: &Publication, may_retain: bool) -> Result<(), Failure> {
-        self.publish_labelled(publication, may_retain, None)
-    }
-
-    /// Publishes with a user property, where the version has them.
-    pub fn publish_labelled(
-        &self,
-        publication: &Publication,
-        may_retain: bool,
-        label: Option<(String, String)>,
-    ) -> Result<(), Failure> {
-        let Publication { topic, payload, retain, qos, correlation } = publication.clone();
-        let (retain, reliable) = (retain && may_retain, qos == Qos::AtLeastOnce);
-        match self {
-            Self::V3(client) => client
-                .try_publish(topic, v3::qos(reliable), retain, payload)
-                .map_err(Failure::broken),
-            Self::V5(client) => {
-                let properties = PublishProperties {
-                    correlation_data: correlation,
-                    user_properties: Vec::from_iter(label),
-                    ..Default::default()
-                };
-                client
-                    .try_publish_with_properties(
-                        topic,
-                        v5::qos(reliable),
-                        retain,
-                        payload,
-                        properties,
-                    )
-                    .map_err(Failure::broken)
+        loop {
+            match self.arrived()? {
+                Some(packet) => return Ok(packet),
+                None => self.advance().await?,
             }
         }
     }
+
+    /// The next packet, if it has been read already.
+    pub fn arrived(&mut self) -> Result<Option<Packet>, Failure> {
+        let read = match self.version {
+            MqttVersion::V3 => v3::read(&mut self.line.incoming)?,
+            MqttVersion::V5 => v5::read(&mut self.line.incoming)?,
+        };
+        let (packet, lacking) = match read {
+            Read::Whole(packet) => (Some(packet), 1),
+            Read::Lacking(count) => (None, count),
+        };
+        self.lacking = lacking;
+        self.awaits_pong &= !matches!(packet, Some(Packet::Pong));
+        Ok(packet)
+    }
+
+    /// Waits until all requests are sent, or more may have arrived. It may be cancelled.
+    pub async fn advance(&mut self) -> Result<(), Failure> {
+        tokio::select! {
+            biased;
+            _ = self.pings.tick() => match std::mem::replace(&mut self.awaits_pong, true) {
+                true => Err(Failure::broken("the broker does not answer a ping")),
+                false => self.queue(Request::Ping),
+            },
+            advanced = self.line.advance(self.lacking) => advanced,
+        }
+    }
+
+    /// Whether some requests have yet to go out.
+    pub fn is_sending(&self) -> bool {
+        self.line.is_sending()
+    }
+
+    /// Nothing will be sent until more answers have come.
+    pub fn expect_more(&self) {
+        self.line.expect_more();
+    }
+
+    pub fn subscribe(&mut self, filters: &[Subscription]) -> Result<(), Failure> {
+        let id = self.next_id();
+        self.queue(Request::Subscribe(id, filters))
+    }
+
+    pub fn unsubscribe(&mut self, filter: String) -> Result<(), Failure> {
+        let id = self.next_id();
+        self.queue(Request::Unsubscribe(id, filter))
+    }
+
+    pub fn acknowledge(&mut self, packet_id: u16) -> Result<(), Failure> {
+        self.queue(Request::Acknowledge(packet_id))
+    }
+
+    /// Publishes with a user property, where the version has them. Gives the packet id of the
+    /// answer, if one is to come. The caller keeps to [`Terms::in_flight`].
+    pub fn publish(
+        &mut self,
+        message: &Publication,
+        label: Option<(String, String)>,
+    ) -> Result<Option<u16>, Failure> {
+        let id = (message.qos == Qos::AtLeastOnce).then(|| self.next_id());
+        let retain = message.retain && self.terms.retains;
+        self.queue(Request::Publish(id, Publication { retain, ..message.clone() }, label))?;
+        Ok(id)
+    }
+
+    fn next_id(&mut self) -> u16 {
+        self.last_id = self.last_id % u16::MAX + 1;
+        self.last_id
+    }
+
+    fn queue(&mut self, request: Request) -> Result<(), Failure> {
+        match self.version {
+            MqttVersion::V3 => v3::write(request, &mut self.line.outgoing),
+            MqttVersion::V5 => v5::write(request, &mut self.line.outgoing, self.terms.max_packet),
+        }
+    }
+}
+
+fn pings(keep_alive: u16) -> Interval {
+    let period = Duration::from_secs(keep_alive.into());
+    let mut pings = interval_at(Instant::now() + period, period);
+    pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    pings
 }

@@ -1,110 +1,131 @@
-//! The library's MQTT 5 client, in the words of the connection.
+//! The library's packets of MQTT 5, in the words of the connection.
 
-use rumqttc::Outgoing;
+use bytes::BytesMut;
 use rumqttc::v5::mqttbytes::v5::{
-    ConnAck, ConnectReturnCode, DisconnectReasonCode, Filter, LastWill, PubAckReason, Publish,
-    SubscribeReasonCode,
+    ConnAck, Connect, ConnectProperties, ConnectReturnCode, Disconnect, DisconnectReasonCode,
+    Filter, LastWill, Login, Packet as Raw, PingReq, PubAck, PubAckReason, Publish,
+    PublishProperties, Subscribe, SubscribeReasonCode, Unsubscribe,
 };
-use rumqttc::v5::mqttbytes::{self, QoS};
-use rumqttc::v5::{AsyncClient, ConnectionError, Event, Incoming, MqttOptions, StateError};
+use rumqttc::v5::mqttbytes::{Error, QoS};
 
-use super::{
-    Events, Failure, Grant, KEEP_ALIVE, MAX_REQUESTS, Packet, Requests, Role, Terms, Way, retention,
-};
+use super::{Failure, Grant, KEEP_ALIVE, Packet, Read, Request, Role, Terms, retention};
+use crate::model::{Printable, Text};
 use crate::mqtt::external::Remote;
-use crate::mqtt::interest::Subscription;
-use crate::mqtt::{self, MAX_BATCH, MAX_PACKET, Response};
+use crate::mqtt::{self, MAX_PACKET, Publication, Response};
 
 const QOS: QoS = QoS::AtLeastOnce;
 
 /// The seconds for which the broker keeps the session of a gateway that is away: a week.
 const SESSION_EXPIRY: u32 = 7 * 24 * 3600;
 
-pub(super) fn client(remote: &Remote, role: Role, way: Way) -> (Requests, Events) {
-    let Way { host, transport, network } = way;
-    let mut options = MqttOptions::new(role.client_id(remote), host, remote.url.port);
-    options
-        .set_transport(transport)
-        .set_network_options(network)
-        .set_manual_acks(true)
-        .set_max_packet_size(Some(MAX_PACKET))
-        .set_outgoing_inflight_upper_limit(MAX_BATCH as u16)
-        .set_keep_alive(KEEP_ALIVE);
-    if let Some(login) = &remote.login {
-        options.set_credentials(&login.username, &login.password);
-    }
-    match role {
-        // What a broker may not send at once it queues, and what it cannot queue it drops.
-        Role::Input => options
-            .set_clean_start(false)
-            .set_session_expiry_interval(Some(SESSION_EXPIRY))
-            // No more than are recognised when they come again.
-            .set_receive_maximum(Some(16_384)),
-        Role::Forget | Role::Output(None) | Role::Visit => options.set_clean_start(true),
-        Role::Output(Some(will)) => options.set_last_will(LastWill::new(
-            &will.topic,
-            &*will.payload,
-            QOS,
-            will.retain,
-            None,
-        )),
+/// What a broker may not send at once it queues, and what it cannot queue it drops. No more than
+/// this are recognised when they come again.
+const RECEIVE_MAXIMUM: u16 = 16_384;
+
+pub fn write(request: Request, bytes: &mut BytesMut, max_packet: usize) -> Result<(), Failure> {
+    let packet = match request {
+        Request::Connect(remote, role) => connect(remote, role),
+        Request::Subscribe(pkid, filters) => {
+            let filters = filters.iter().map(|it| Filter::new(&it.filter, qos(it.reliable)));
+            Raw::Subscribe(Subscribe { pkid, filters: filters.collect(), properties: None })
+        }
+        Request::Unsubscribe(pkid, filter) => {
+            Raw::Unsubscribe(Unsubscribe { pkid, filters: vec![filter], properties: None })
+        }
+        Request::Publish(id, Publication { topic, payload, retain, correlation, .. }, label) => {
+            let properties = Some(PublishProperties {
+                correlation_data: correlation,
+                user_properties: Vec::from_iter(label),
+                ..Default::default()
+            });
+            let (topic, qos, pkid) = (topic.into(), qos(id.is_some()), id.unwrap_or(0));
+            Raw::Publish(Publish { dup: false, qos, retain, topic, pkid, payload, properties })
+        }
+        Request::Acknowledge(pkid) => Raw::PubAck(PubAck::new(pkid, None)),
+        Request::Ping => Raw::PingReq(PingReq),
+        Request::Disconnect => {
+            Raw::Disconnect(Disconnect::new(DisconnectReasonCode::NormalDisconnection))
+        }
     };
-    let (client, events) = AsyncClient::new(options, MAX_REQUESTS);
-    (Requests::V5(client), Events::V5(Box::new(events)))
+    packet.write(bytes, Some(max_packet as u32)).map(drop).map_err(Failure::broken)
 }
 
-pub fn qos(reliable: bool) -> QoS {
+fn connect(remote: &Remote, role: Role) -> Raw {
+    let is_input = matches!(role, Role::Input);
+    let connect = Connect {
+        keep_alive: KEEP_ALIVE,
+        client_id: role.client_id(remote),
+        clean_start: !is_input,
+        properties: Some(ConnectProperties {
+            max_packet_size: Some(MAX_PACKET),
+            session_expiry_interval: is_input.then_some(SESSION_EXPIRY),
+            receive_maximum: is_input.then_some(RECEIVE_MAXIMUM),
+            ..Default::default()
+        }),
+    };
+    let will = role.will().map(|it| LastWill::new(&it.topic, &*it.payload, QOS, it.retain, None));
+    let login = remote.login.as_ref().map(|login| Login::new(&login.username, &login.password));
+    Raw::Connect(connect, will, login)
+}
+
+fn qos(reliable: bool) -> QoS {
     if reliable { QOS } else { QoS::AtMostOnce }
 }
 
-pub fn subscribe(client: &AsyncClient, filters: Vec<Subscription>) -> Result<(), Failure> {
-    let filters = filters
-        .into_iter()
-        .map(|Subscription { filter, reliable, .. }| Filter::new(filter, qos(reliable)));
-    client.try_subscribe_many(filters).map_err(Failure::broken)
-}
-
-pub fn acknowledge(client: &AsyncClient, pkid: u16) -> Result<(), Failure> {
-    client.try_ack(&Publish { pkid, qos: QOS, ..Publish::default() }).map_err(Failure::broken)
-}
-
-pub fn packet(event: Event) -> Packet {
-    match event {
-        Event::Incoming(Incoming::Publish(message)) => Packet::Message {
-            packet_id: (message.qos == QOS).then_some(message.pkid),
-            message: incoming(message),
-        },
-        Event::Incoming(Incoming::UnsubAck(_)) => Packet::Unsubscribed,
-        Event::Incoming(Incoming::PubAck(answer)) => Packet::Published(match answer.reason {
-            PubAckReason::Success | PubAckReason::NoMatchingSubscribers => Ok(()),
-            reason => Err(format!("{reason:?}")),
-        }),
-        Event::Incoming(Incoming::SubAck(answer)) => {
+pub fn read(bytes: &mut BytesMut) -> Result<Read, Failure> {
+    let packet = match Raw::read(bytes, Some(MAX_PACKET)) {
+        Ok(packet) => packet,
+        Err(Error::InsufficientBytes(count)) => return Ok(Read::Lacking(count)),
+        Err(error) => return Err(Failure::Garbled(error.to_string())),
+    };
+    Ok(Read::Whole(match packet {
+        Raw::ConnAck(answer) => Packet::Connected(terms(answer)?),
+        Raw::Publish(message) => Packet::Message(incoming(message)),
+        Raw::UnsubAck(_) => Packet::Unsubscribed,
+        Raw::PubAck(PubAck { pkid, reason, .. }) => {
+            let is_taken =
+                matches!(reason, PubAckReason::Success | PubAckReason::NoMatchingSubscribers);
+            Packet::Published(pkid, if is_taken { Ok(()) } else { Err(format!("{reason:?}")) })
+        }
+        Raw::SubAck(answer) => {
             Packet::Subscribed(answer.return_codes.into_iter().map(grant).collect())
         }
-        Event::Incoming(Incoming::ConnAck(answer)) => Packet::Connected(terms(answer)),
-        Event::Outgoing(Outgoing::Publish(0)) => Packet::Sent,
-        _ => Packet::Other,
-    }
+        Raw::PingResp(_) => Packet::Pong,
+        Raw::Disconnect(goodbye) => return Err(dismissal(goodbye)),
+        _ => return Err(Failure::out_of_place()),
+    }))
 }
 
 fn incoming(message: Publish) -> mqtt::Incoming {
     let Publish { topic, payload, retain, properties, qos, pkid, dup } = message;
     let delivery = (qos == QOS).then_some(mqtt::Delivery { sender: 0, packet: pkid, again: dup });
-    let properties = properties.unwrap_or_default();
-    let (correlation, labels) = (properties.correlation_data, properties.user_properties);
-    let response = properties.response_topic.map(|topic| Response { topic, correlation });
-    let topic = String::from_utf8_lossy(&topic).into();
+    let (response, labels) = properties.map_or_else(Default::default, |properties| {
+        let (correlation, labels) = (properties.correlation_data, properties.user_properties);
+        (properties.response_topic.map(|topic| Response { topic, correlation }), labels)
+    });
+    let topic =
+        str::from_utf8(&topic).map_or_else(|_| String::from_utf8_lossy(&topic).into(), Text::from);
     mqtt::Incoming { topic, payload, retention: retention(retain), response, labels, delivery }
 }
 
-fn terms(answer: ConnAck) -> Terms {
-    let mut terms = Terms::unlimited(answer.session_present);
-    if let Some(limits) = answer.properties {
-        terms.max_packet = limits.max_packet_size.map_or(terms.max_packet, |size| size as usize);
-        terms.retains = limits.retain_available != Some(0);
+fn terms(ConnAck { session_present, code, properties }: ConnAck) -> Result<Terms, Failure> {
+    use ConnectReturnCode::*;
+    match code {
+        Success => {}
+        BadUserNamePassword | NotAuthorized => return Err(Failure::login()),
+        UnsupportedProtocolVersion => {
+            return Err(Failure::Refused(r#"MQTT 5: set [mqtt] version = "3.1.1""#.to_owned()));
+        }
+        code => return Err(Failure::Refused(format!("the connection ({code:?})"))),
     }
-    terms
+    let most = Terms { resumed: session_present, ..Terms::UNLIMITED };
+    Ok(properties.map_or(most, |limits| Terms {
+        max_packet: limits.max_packet_size.map_or(most.max_packet, |size| size as usize),
+        in_flight: limits.receive_max.map_or(most.in_flight, |count| count.max(1).into()),
+        keep_alive: limits.server_keep_alive.filter(|secs| *secs > 0).unwrap_or(most.keep_alive),
+        retains: limits.retain_available != Some(0),
+        ..most
+    }))
 }
 
 fn grant(code: SubscribeReasonCode) -> Grant {
@@ -115,31 +136,10 @@ fn grant(code: SubscribeReasonCode) -> Grant {
     }
 }
 
-pub fn failure(error: ConnectionError) -> Failure {
-    use ConnectReturnCode::{BadUserNamePassword, NotAuthorized, UnsupportedProtocolVersion};
-    match error {
-        ConnectionError::ConnectionRefused(BadUserNamePassword | NotAuthorized) => Failure::login(),
-        ConnectionError::ConnectionRefused(UnsupportedProtocolVersion) => {
-            Failure::Refused(r#"MQTT 5: set [mqtt] version = "3.1.1""#.to_owned())
-        }
-        ConnectionError::ConnectionRefused(code) => {
-            Failure::Refused(format!("the connection ({code:?})"))
-        }
-        ConnectionError::MqttState(
-            StateError::ConnectionAborted
-            | StateError::ServerDisconnect {
-                reason_code: DisconnectReasonCode::SessionTakenOver,
-                ..
-            },
-        ) => Failure::HungUp,
-        ConnectionError::Tls(error) => Failure::handshake(error),
-        ConnectionError::Io(error)
-        | ConnectionError::MqttState(
-            StateError::Io(error) | StateError::Deserialization(mqttbytes::Error::Io(error)),
-        ) => Failure::io(error),
-        ConnectionError::MqttState(StateError::Deserialization(error)) => {
-            Failure::Garbled(error.to_string())
-        }
-        other => Failure::broken(other),
+fn dismissal(Disconnect { reason_code, properties }: Disconnect) -> Failure {
+    if reason_code == DisconnectReasonCode::SessionTakenOver {
+        return Failure::HungUp;
     }
+    let words = properties.and_then(|it| it.reason_string).map(|it| format!(": {}", Printable(it)));
+    Failure::Broken(format!("the broker ended it ({reason_code:?}{})", words.unwrap_or_default()))
 }
