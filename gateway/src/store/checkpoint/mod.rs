@@ -91,8 +91,8 @@ impl Checkpoints {
         self.list().first().map(|(position, _)| *position).unwrap_or_default()
     }
 
-    /// Adds one and gives the size of its state. The journal must be synced up to it, and the history must have
-    /// all outputs before it, since no start will make those again.
+    /// Adds one and gives its size before compression. The journal must be synced up to it, and the
+    /// history must have all outputs before it, since no start will make those again.
     pub fn add(&self, Checkpoint { head, pipeline }: &Checkpoint) -> Result<u64, FileError> {
         if !self.0.is_dir() {
             file::create_folder(&self.0)?;
@@ -107,7 +107,7 @@ impl Checkpoints {
             }
             let mut out = DeflateEncoder::new(out, Compression::fast());
             pipeline.write_to(&mut out)?;
-            size = out.total_in();
+            size = head.len() as u64 + out.total_in();
             let Summed { file, sum } = out.finish()?;
             file.write_all(&sum.digest().to_le_bytes())
         })?;
@@ -123,7 +123,7 @@ impl Checkpoints {
         damage::try_to_set_aside(self.0.parent().unwrap_or(&self.0), path, cause, cost)
     }
 
-    /// Reads one of the [`list`](Self::list), and gives the size of its state too.
+    /// Reads one of the [`list`](Self::list), and gives its size before compression too.
     pub fn read(path: &Path) -> Result<(Checkpoint, u64), CheckpointError> {
         let bytes = fs::read(path).map_err(cannot("read", path))?;
         let damaged = |cause: &dyn ToString| CheckpointError::Damaged {
@@ -140,6 +140,7 @@ impl Checkpoints {
             rest.split_at_checked(u64::from_le_bytes(*len).try_into().ok()?)
         });
         let (head, pipeline) = parts.ok_or_else(|| damaged(&"its head is cut short"))?;
+        let size = head.len();
         let head = codec::decode(head).map_err(|cause| damaged(&cause))?;
         let mut state = Vec::new();
         DeflateDecoder::new(pipeline).read_to_end(&mut state).map_err(|cause| damaged(&cause))?;
@@ -147,7 +148,7 @@ impl Checkpoints {
             Unreadable::Version(_) => CheckpointError::Newer(path.to_owned()),
             Unreadable::Damaged(_) => damaged(&cause),
         })?;
-        Ok((Checkpoint { head, pipeline }, state.len() as u64))
+        Ok((Checkpoint { head, pipeline }, (size + state.len()) as u64))
     }
 }
 
