@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::thread::{self, Thread};
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 
@@ -25,18 +26,30 @@ pub enum Call {
 pub struct Bell {
     thread: Thread,
     calls: Mutex<Vec<Call>>,
+    /// The thread's own token will not do, since waiting on a channel uses that up too.
+    has_rung: AtomicBool,
     stopping: AtomicBool,
 }
 
 impl Bell {
     /// The bell of a runner on this thread.
     pub fn here() -> Self {
-        Self { thread: thread::current(), calls: Mutex::default(), stopping: false.into() }
+        let (calls, has_rung, stopping) = Default::default();
+        Self { thread: thread::current(), calls, has_rung, stopping }
     }
 
     /// The journal has grown.
     pub fn ring(&self) {
+        self.has_rung.store(true, Ordering::Release);
         self.thread.unpark();
+    }
+
+    /// Lets the runner sleep, at most so long, unless it has rung since the last time.
+    pub fn wait(&self, longest: Option<Duration>) {
+        if !self.has_rung.load(Ordering::Acquire) {
+            longest.map_or_else(thread::park, thread::park_timeout);
+        }
+        self.has_rung.swap(false, Ordering::AcqRel);
     }
 
     pub fn call(&self, call: Call) {

@@ -10,6 +10,7 @@ use super::answers::Answers;
 use super::bell::{Bell, Call};
 use super::clock::{Markers, system_time};
 use super::intake::Trouble;
+use super::lull::Lull;
 use super::outbox::Outbox;
 use super::routes::{Books, Fate};
 use super::status::Status;
@@ -51,6 +52,7 @@ pub struct Courier {
     pub answers: Arc<Answers>,
     pub status: watch::Receiver<Status>,
     pub runner: Arc<Bell>,
+    pub lull: Arc<Lull>,
     /// Becomes true when the pipeline has made its last output.
     pub finished: watch::Receiver<bool>,
 }
@@ -88,7 +90,10 @@ impl Courier {
         let now = system_time();
         let is_fresh = |message: &Outgoing| message.expires.is_none_or(|expires| now <= expires);
         let fresh: Vec<_> = messages.clone().filter(|it| is_fresh(it)).map(publication).collect();
-        outlet.send(&fresh).await?;
+        self.lull.sending(fresh.len());
+        let sent = outlet.send(&fresh).await;
+        self.lull.sending(0);
+        sent?;
         for message in messages {
             let fate = if is_fresh(message) { Fate::Delivered } else { Fate::Expired };
             message.route.iter().for_each(|route| self.books.count(route, fate, 1));

@@ -8,7 +8,7 @@ use tracing::error;
 use super::builder::{Builder, Built};
 use super::routes::Routing;
 use super::understudy::Understudy;
-use crate::config::Config;
+use crate::config::{Checked, Config};
 use crate::engine::Watch;
 use crate::model::{Event, Output, Record, RecordId, Revision, Text, Time, WarmUp};
 use crate::mqtt::Interest;
@@ -60,6 +60,8 @@ pub struct Machine {
     pub has_changed: bool,
     /// Who looks on, once there is a pipeline.
     pub watch: Option<Watch>,
+    /// What a start has checked, so that a recovery under the same revision need not build it again.
+    pub checked: Option<Built>,
     /// The topics that configurations so far have asked for.
     interest: Option<Interest>,
 }
@@ -81,6 +83,7 @@ impl Machine {
             routings: VecDeque::new(),
             has_changed: false,
             watch: None,
+            checked: None,
             interest: None,
         }
     }
@@ -135,7 +138,7 @@ impl Machine {
 
     /// Goes on from a checkpoint, under the configuration and plugins of its time.
     pub fn restore(&mut self, Checkpoint { head, pipeline }: Checkpoint) -> anyhow::Result<()> {
-        let Built { revision, config, program } = self.builder.rebuild(head.revision)?;
+        let Built { revision, config, program } = self.build(head.revision)?;
         let (as_predecessor, texts) = (program.as_predecessor(), program.texts.clone());
         let (mut pipeline, afresh) = Pipeline::restore(program, pipeline);
         if !afresh.is_empty() {
@@ -145,6 +148,17 @@ impl Machine {
         self.interest = Some(Interest::of(&config).after_filters(head.subscribed));
         self.put_in_force(Running { revision, config, pipeline, as_predecessor, texts });
         Ok(())
+    }
+
+    fn build(&mut self, revision: Revision) -> Checked<Built> {
+        match self.checked.take_if(|built| built.revision == revision) {
+            // The recovery may have found another record to skip.
+            Some(built) => Ok(Built {
+                program: built.program.skipping(self.builder.skipped().clone()),
+                ..built
+            }),
+            None => self.builder.rebuild(revision),
+        }
     }
 
     /// Warms up rules whose plugins could not read their own state, on the records before `end`.
@@ -185,7 +199,7 @@ impl Machine {
     ) -> anyhow::Result<()> {
         let (built, understudy, done) = match self.hatch.take(&revision) {
             Some(Prepared { built, understudy, done }) => (built, understudy, Some(done)),
-            None => (self.builder.rebuild(revision)?, None, None),
+            None => (self.build(revision)?, None, None),
         };
         let warming = warm_up.map(|warm_up| -> anyhow::Result<_> {
             let start = || Understudy::start(&self.builder, &built, warm_up, &self.journal);

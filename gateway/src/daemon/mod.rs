@@ -25,6 +25,7 @@ mod editor;
 mod intake;
 mod keeper;
 mod levels;
+mod lull;
 mod machine;
 mod network;
 mod outbox;
@@ -58,6 +59,7 @@ use self::builder::Builder;
 pub use self::clock::system_time;
 pub use self::editor::ROLLBACK;
 use self::editor::{Editor, Order, Start, Stopped};
+use self::lull::Lull;
 use self::network::Network;
 pub use self::rerun::Rerun;
 use self::runner::Runner;
@@ -110,7 +112,13 @@ impl Gateway {
             routed: config.routed_topics(),
             ..connection.or(config.connection.clone())?
         };
-        let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
+        let lull = Arc::new(Lull::default());
+        let rest = {
+            let lull = lull.clone();
+            move || lull.rest()
+        };
+        let runtime =
+            runtime::Builder::new_current_thread().enable_all().on_thread_park(rest).build()?;
         // A write past `ulimit -f` then fails like any other, and does not end the process.
         let within_runtime = runtime.enter();
         drop(signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?);
@@ -124,7 +132,7 @@ impl Gateway {
         editor::tell_warnings(&start.built);
         let store = Store::open(&data)?;
         let parts =
-            wiring::Parts { runtime, broker, store, builder, connection, files, bell, load };
+            wiring::Parts { runtime, broker, store, builder, connection, files, bell, lull, load };
         let mut gateway = wiring::assemble(parts, &start)?;
         gateway.recover(start)?;
         Ok(gateway)
@@ -132,17 +140,19 @@ impl Gateway {
 
     fn recover(&mut self, start: Start) -> anyhow::Result<()> {
         let Self { network: Network { intake, interest, .. }, runner, editor, .. } = self;
-        let built = editor.begin(start)?;
+        runner.machine.checked = Some(editor.begin(start)?);
         runner.recover()?;
+        let unused = runner.machine.checked.take();
         *interest = runner.machine.with_history(interest.clone());
         intake.resume(runner.machine.pipeline().and_then(Pipeline::clock));
         editor.past.predecessor =
             runner.machine.running.as_ref().map(|it| it.as_predecessor.clone());
         match &runner.machine.running {
-            Some(running) if running.revision == built.revision => return Ok(()),
+            Some(running) if running.revision == editor.head => return Ok(()),
             Some(_) => info!("the configuration has changed"),
             None => {}
         }
+        let built = unused.map_or_else(|| editor.builder.rebuild(editor.head.clone()), Ok)?;
         let (change, afresh) = editor.prepare(built);
         intake.configure(change)?;
         runner.catch_up()?;

@@ -16,6 +16,7 @@ use super::courier::{Courier, Pace};
 use super::editor::{self, Editor, Job, Order, Past, Porter, Start};
 use super::intake::{Intake, Tickets, Troubles};
 use super::keeper::{Keeper, Orders};
+use super::lull::Lull;
 use super::machine::{Hatch, Machine};
 use super::network::Network;
 use super::outbox::Outboxes;
@@ -41,11 +42,12 @@ pub struct Parts {
     pub connection: Connection,
     pub files: Option<PathBuf>,
     pub bell: Arc<Bell>,
+    pub lull: Arc<Lull>,
     pub load: Load,
 }
 
 pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
-    let Parts { runtime, broker, store, builder, connection, files, bell, load } = parts;
+    let Parts { runtime, broker, store, builder, connection, files, bell, lull, load } = parts;
     let Store { journal, mut history, folder, troubles } = store;
     troubles.into_iter().for_each(|trouble| bell.tell(trouble));
     let (config, gateway) = (&start.built.config, &start.built.config.gateway);
@@ -115,6 +117,7 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
             log: LogLimit::new(),
             deadline: deadline.subscribe(),
             status: status.clone(),
+            lull: lull.clone(),
             runner: bell.clone(),
         },
         courier: Courier {
@@ -127,15 +130,18 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
             answers: answers.clone(),
             status: status.subscribe(),
             runner: bell.clone(),
+            lull: lull.clone(),
             finished: finished.subscribe(),
         },
         depot: Depot { outboxes: outboxes.clone(), hooks: router.hooks(), books },
         control: runtime.block_on(async { control::Server::bind(&folder) })?,
     };
+    let keeper = Arc::new(keeper);
     let past = Past {
         predecessor: None,
         journal: handle.clone(),
         history: queries,
+        keeper: Arc::downgrade(&keeper),
         status: status.subscribe(),
     };
     let runner = Runner {
@@ -151,6 +157,7 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
         keeper,
         router,
         outboxes,
+        lull,
         docket,
         notices: Vec::new(),
         timezone: config.site.timezone_name.clone(),

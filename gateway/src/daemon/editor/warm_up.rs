@@ -1,11 +1,13 @@
 //! Warms changed rules up on the journal, before the stream gets their change.
 
-use std::sync::Arc;
+use std::sync::mpsc::SyncSender;
+use std::sync::{Arc, Weak};
 
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tracing::{error, info};
 
 use crate::daemon::builder::{Builder, Built};
+use crate::daemon::keeper::Order;
 use crate::daemon::status::Status;
 use crate::daemon::understudy::Understudy;
 use crate::model::{Event, Text, WarmUp};
@@ -24,6 +26,8 @@ pub struct Past {
     pub predecessor: Option<Predecessor>,
     pub journal: JournalHandle,
     pub history: Queries,
+    /// It does not keep a stopping gateway waiting.
+    pub keeper: Weak<SyncSender<Order>>,
     pub status: watch::Receiver<Status>,
 }
 
@@ -60,6 +64,10 @@ impl Past {
 
     /// The latest event of each value of a context.
     fn context(&self, name: &Text) -> Vec<Arc<Event>> {
+        let (done, committed) = oneshot::channel();
+        // Without a commit, the values are those of the last.
+        let _ = self.keeper.upgrade().map(move |keeper| keeper.send(Order::Commit(done)).ok());
+        let _ = committed.blocking_recv();
         let (mut events, mut from) = (Vec::new(), None);
         while let Ok(Answer::Contexts(page)) =
             self.history.ask(&Query::Contexts { name: Some(name.clone()), from })

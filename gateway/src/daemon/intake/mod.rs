@@ -20,6 +20,7 @@ use super::bell::Bell;
 use super::clerk::{Asked, Clerk, Docket, Submission};
 use super::clock::{Clock, Due, Health, Markers, Reading};
 use super::courier::Pace;
+use super::lull::Lull;
 use super::status::Status;
 use super::throttle::LogLimit;
 use crate::config::SyncPolicy;
@@ -65,6 +66,7 @@ pub struct Intake {
     pub deadline: watch::Receiver<Option<Time>>,
     pub status: watch::Sender<Status>,
     pub runner: Arc<Bell>,
+    pub lull: Arc<Lull>,
 }
 
 impl Intake {
@@ -106,11 +108,13 @@ impl Intake {
             }
             self.wake();
             errand.into_iter().try_for_each(|errand| self.run_errand(errand))?;
-            let receipts = self.take(&mut batch);
+            let (taken, receipts) = (batch.len(), self.take(&mut batch));
             // The clock must not pass a message that is already here.
             if inputs.is_empty() {
                 self.note(Clock::tick);
             }
+            // A step of the clock wakes as many threads as a message does.
+            self.lull.note(taken.max((self.journal.buffered() > 0).into()), receipts.len());
             self.write(receipts, syncer.as_ref());
             self.report();
             let rest = self.clock.sleep().micros().try_into().unwrap_or(0);

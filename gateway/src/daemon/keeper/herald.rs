@@ -62,6 +62,11 @@ impl Herald {
         self.is_failing
     }
 
+    /// Whether the disk has worked for long enough that its alert is cleared.
+    pub fn is_settled(&self) -> bool {
+        self.last_failure.is_none()
+    }
+
     pub fn failed(&mut self, error: &StoreError) {
         (self.is_failing, self.last_failure) = (true, Some(Instant::now()));
         self.tell(DISK, Severity::Critical, || {

@@ -2,6 +2,7 @@
 //! syncs the journal, and keeps the folder within its limits. No failure of the disk ends it.
 
 mod herald;
+mod leisure;
 #[cfg(test)]
 mod tests;
 
@@ -16,6 +17,7 @@ use tokio::sync::oneshot;
 use tracing::warn;
 
 use self::herald::Herald;
+use self::leisure::Leisure;
 use super::outbox::{Outboxes, Post};
 use super::routes::{Books, Fate};
 use crate::config::{Storage, SyncPolicy};
@@ -82,6 +84,7 @@ pub struct Keeper {
     folder: PathBuf,
     retention: Retention,
     herald: Herald,
+    leisure: Leisure,
     /// A write has found the disk full, and no room has been made since.
     is_full: bool,
 }
@@ -114,6 +117,7 @@ impl Keeper {
         Self {
             retention: Retention::new(storage, folder, &journal, &mut history),
             herald: Herald::new(books.runner.clone(), storage, history.dropped_alerts()),
+            leisure: Leisure::new(Instant::now(), journal.end(), false),
             folder: folder.to_owned(),
             is_full: false,
             history,
@@ -169,9 +173,12 @@ impl Keeper {
             }
             let is_much = self.history.pending() >= left + commit_size;
             if committed.elapsed() >= COMMIT_EVERY || (is_much && !self.herald.is_failing()) {
-                // A failure has been told, and the next commit tries again.
-                let _ = self.commit();
-                (committed, left, must_prune) = (Instant::now(), self.history.pending(), true);
+                if is_much || !self.may_put_off(Instant::now()) {
+                    // A failure has been told, and the next commit tries again.
+                    let _ = self.commit();
+                    left = self.history.pending();
+                }
+                (committed, must_prune) = (Instant::now(), true);
             } else if is_much {
                 self.herald.lose(0, self.history.shed(MOST_PENDING));
                 left = self.history.pending();
@@ -193,6 +200,7 @@ impl Keeper {
     pub(super) fn obey(&mut self, order: Order) -> anyhow::Result<()> {
         match order {
             Order::Keep { outputs, messages, position } => {
+                self.leisure.note(&outputs, &messages);
                 outputs.into_iter().for_each(|output| self.history.add(output));
                 for (destination, messages) in messages {
                     let progress = self.progress.entry(destination.clone()).or_default();
@@ -231,6 +239,21 @@ impl Keeper {
         }
     }
 
+    /// Whether what is pending can wait for a later commit.
+    fn may_put_off(&self, now: Instant) -> bool {
+        let is_sound = self.herald.is_settled()
+            && !self.history.needs_mending()
+            && self.journal.written() == self.journal.end();
+        is_sound
+            && self.history.pending() > 0
+            && self.is_all_delivered()
+            && self.leisure.lasts(now, self.journal.end())
+    }
+
+    fn is_all_delivered(&self) -> bool {
+        self.progress.iter().all(|(to, it)| self.outboxes.of(to).acknowledged() >= it.end)
+    }
+
     /// Commits all outputs so far. If that fails they wait for the next try, as far as they fit.
     pub(super) fn commit(&mut self) -> anyhow::Result<()> {
         self.note_acknowledged();
@@ -242,6 +265,8 @@ impl Keeper {
             self.fail(&error);
             return Err(error.into());
         }
+        let has_stored_messages = self.progress.values().any(|it| it.acknowledged < it.end);
+        self.leisure = Leisure::new(Instant::now(), self.journal.end(), has_stored_messages);
         self.note_stored();
         self.herald.stored(self.history.dropped_alerts());
         Ok(())

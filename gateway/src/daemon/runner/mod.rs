@@ -22,6 +22,7 @@ use crate::daemon::bell::{Bell, Call};
 use crate::daemon::clerk::Docket;
 use crate::daemon::clock::system_time;
 use crate::daemon::keeper::Order;
+use crate::daemon::lull::Lull;
 use crate::daemon::machine::{Machine, Running};
 use crate::daemon::outbox::{Outboxes, Post};
 use crate::daemon::own_alerts::OwnAlerts;
@@ -36,18 +37,10 @@ use crate::store::{Destination, JournalError, JournalHandle, JournalReader};
 /// The bytes of journal between two drains. Some hundreds of messages spread the cost of a call
 /// into a plugin, and their outputs take little memory.
 const STEP: u64 = 128 << 10;
-/// After a step the thread rests so long, and a busy site then wakes it once for many messages.
+/// While records come closer together than this, the thread is not woken for each.
 const REST: Duration = Duration::from_millis(1);
 /// With more bytes than this unread, the gateway says that it is catching up.
 const BEHIND: u64 = 8 << 20;
-
-/// How much the journal had for a step.
-#[derive(PartialEq)]
-enum Step {
-    Empty,
-    Short,
-    Full,
-}
 
 pub struct Runner {
     pub machine: Machine,
@@ -57,11 +50,12 @@ pub struct Runner {
     pub stored: RecordId,
     pub announcer: Announcer,
     pub own_alerts: OwnAlerts,
-    pub keeper: SyncSender<Order>,
+    pub keeper: Arc<SyncSender<Order>>,
     pub saver: Saver,
     pub load: Load,
     pub router: Router,
     pub outboxes: Arc<Outboxes>,
+    pub lull: Arc<Lull>,
     pub docket: Docket,
     /// Those of other threads, which go out with the next step.
     pub notices: Vec<Output>,
@@ -83,12 +77,13 @@ pub struct Own {
 impl Runner {
     /// Runs the journal to its end.
     pub fn catch_up(&mut self) -> anyhow::Result<()> {
-        while self.step()? == Step::Full {}
+        while self.step()? {}
         Ok(())
     }
 
     /// Follows the journal until it is told to stop. What it has not read by then, the next start does.
     pub fn follow(&mut self, bell: &Bell) -> anyhow::Result<()> {
+        let mut last_read = Instant::now();
         loop {
             let stopping = bell.is_stopping();
             for call in bell.calls() {
@@ -103,12 +98,15 @@ impl Runner {
                     Call::Snapshot(asker) => drop(asker.send(self.snapshot())),
                 }
             }
-            match (self.step()?, self.longest_rest()) {
+            let (start, now) = (self.reader.position(), Instant::now());
+            let has_more = self.step()?;
+            let is_dense = self.reader.position() > start
+                && now - std::mem::replace(&mut last_read, now) < 2 * REST;
+            match has_more {
                 _ if stopping => return Ok(()),
-                (Step::Empty, None) => thread::park(),
-                (Step::Empty, Some(rest)) => thread::park_timeout(rest),
-                (Step::Full, _) => {}
-                (Step::Short, _) => thread::sleep(REST),
+                true => {}
+                false if is_dense => thread::sleep(REST),
+                false => bell.wait(self.longest_rest()),
             }
         }
     }
@@ -137,8 +135,8 @@ impl Runner {
         pipeline.contexts().for_each(|event| self.announcer.event(event));
     }
 
-    /// Takes some records through the pipeline.
-    fn step(&mut self) -> anyhow::Result<Step> {
+    /// Takes some records through the pipeline, and says whether the journal may have more.
+    fn step(&mut self) -> anyhow::Result<bool> {
         let start = self.reader.position();
         let (is_old, full) = (start < self.stored, RecordId(start.0 + STEP));
         // A step ends where the history does, so that its outputs are all old or all new.
@@ -167,11 +165,7 @@ impl Runner {
             self.own.pace.note(reached.0 - start.0, began.elapsed());
         }
         self.report();
-        Ok(match reached {
-            reached if reached >= end => Step::Full,
-            reached if reached > start => Step::Short,
-            _ => Step::Empty,
-        })
+        Ok(reached >= end)
     }
 
     /// The outputs of the records before `end`. With a marker, it says at each which it is at.
@@ -274,7 +268,10 @@ impl Runner {
             self.order(Order::Timezone(timezone.clone()))?;
         }
         self.order(Order::Keep { outputs, messages: messages.clone(), position })?;
-        self.outboxes.extend(messages);
+        if !messages.is_empty() {
+            self.outboxes.extend(messages);
+            self.lull.call();
+        }
         obeyed.into_iter().for_each(|obeyed| self.docket.close(obeyed));
         Ok(())
     }
