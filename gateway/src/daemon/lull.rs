@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 
 /// The longest rest, and so the most that it adds to a message's way in.
 const LONGEST: Duration = Duration::from_millis(3);
-/// Brokers and clients commonly stop at 20 messages without an answer. A rest is to end before that.
-const WINDOW: u32 = 16;
+/// Brokers and clients commonly stop at so many messages without an answer.
+const WINDOW: u32 = 20;
+/// So a rest is to gather only so many.
+const HARVEST: u32 = 16;
 /// After so many rests with never more than one such message at a time, its sender is taken to wait
 /// for each answer, and there is no rest for a while.
 const VAIN_RESTS: u32 = 3;
@@ -85,9 +87,10 @@ impl Traffic {
         }
         self.has_rested = span / taken <= LONGEST / 2
             && self.paused_until.is_none_or(|until| until <= now)
+            && awaited < WINDOW
             && self.sending <= WINDOW as usize;
-        let fills_window = (span * WINDOW).checked_div(awaited).unwrap_or(LONGEST);
-        self.has_rested.then_some(fills_window.min(LONGEST))
+        let enough = (span * HARVEST).checked_div(awaited).unwrap_or(LONGEST);
+        self.has_rested.then_some(enough.min(LONGEST))
     }
 }
 
@@ -133,7 +136,7 @@ mod tests {
     fn a_sender_that_waits_for_its_answers_is_not_held_to_the_longest_rest() {
         let (one_by_one, _) = second(true, |_| 1);
         let (by_twenty, _) = second(true, |_| 20);
-        assert!(one_by_one > 8_000 && by_twenty > 35_000, "{one_by_one} and {by_twenty}");
+        assert!(one_by_one > 8_000 && by_twenty == 200_000, "{one_by_one} and {by_twenty}");
     }
 
     #[test]
