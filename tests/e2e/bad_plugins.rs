@@ -182,10 +182,12 @@ fn a_message_that_fails_a_decoder_is_logged_so_that_it_can_be_replayed() {
 
 #[test]
 fn a_plugin_of_each_released_interface_still_passes_its_tests() {
-    let versions = Vec::from_iter(fs::read_dir(fixture("released")).unwrap());
-    assert!(!versions.is_empty());
-    for version in versions {
-        Ran::new(Site::new(Kind::Embedded).weir("test").arg(version.unwrap().path())).printed();
+    let list = |folder: PathBuf| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let files = list(fixture("released")).flat_map(list);
+    let configs = Vec::from_iter(files.filter(|file| file.extension().unwrap() == "toml"));
+    assert!(configs.len() >= 3, "a pattern, a filter and a decoder");
+    for config in configs {
+        Ran::new(Site::new(Kind::Embedded).weir("test").arg(config)).printed();
     }
 }
 
