@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::{Value as Json, json};
 use weir_expr::Fields;
 
-use super::data::DataDir;
+use super::data::Asking;
 use super::print::{self, Format};
 use super::site::Site;
 use super::tell;
@@ -23,13 +23,10 @@ pub struct Args {
     /// Only the values of this context
     name: Option<Text>,
     #[command(flatten)]
-    data: DataDir,
-    /// How to print
-    #[arg(long, display_order = 101, value_enum, default_value_t = Format::Table)]
-    format: Format,
+    asking: Asking,
 }
 
-pub fn run(Args { name, data, format }: Args) -> anyhow::Result<()> {
+pub fn run(Args { name, asking: Asking { data, format } }: Args) -> anyhow::Result<()> {
     let (mut site, mut out) = (Site::open(&data.path)?, BufWriter::new(io::stdout().lock()));
     if format == Format::Csv {
         print::csv(&mut out, [FIELDS.map(Json::from)])?;

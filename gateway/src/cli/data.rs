@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::print::Format;
+
 #[derive(clap::Args)]
 pub struct DataDir {
     /// The gateway's data folder
@@ -15,4 +17,15 @@ pub struct DataDir {
         value_name = "DIR"
     )]
     pub path: PathBuf,
+}
+
+/// With `--format`, for the commands that print what they find or do there.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Asking {
+    #[command(flatten)]
+    pub data: DataDir,
+    /// How to print
+    #[arg(long, global = true, display_order = 101, value_enum, default_value_t = Format::Table)]
+    pub format: Format,
 }

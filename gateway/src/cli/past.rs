@@ -7,8 +7,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::{Context, Result, ensure};
 use weir_expr::Fields;
 
-use super::data::DataDir;
-use super::print::Format;
 use super::site::Site;
 use super::when::When;
 use crate::daemon::Rerun;
@@ -18,17 +16,6 @@ use crate::model::{Duration, Revision, Text, Time};
 use crate::pipeline::Recalled;
 use crate::store::ledger::Ledger;
 use crate::store::{Folder, JournalHandle, Purpose};
-
-/// The flags that every question takes.
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Asking {
-    #[command(flatten)]
-    pub data: DataDir,
-    /// How to print
-    #[arg(long, global = true, display_order = 101, value_enum, default_value_t = Format::Table)]
-    pub format: Format,
-}
 
 pub struct Past {
     pub site: Site,

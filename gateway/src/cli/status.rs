@@ -5,7 +5,8 @@ use std::io::{self, BufWriter, Write};
 use anyhow::Result;
 use serde_json::{Value as Json, json};
 
-use super::past::{self, Asking};
+use super::data::Asking;
+use super::past;
 use super::print::{self, Format};
 use super::site::Site;
 use super::when::When;

@@ -65,3 +65,18 @@ fn what_was_set_while_it_ran_stays_unless_it_is_left_out() {
     assert_eq!(gateway.backtest(HOT, " --all"), json!([["new"], ["a"]]));
     assert_eq!(gateway.backtest(HOT, " --files-only"), json!([["gone"], ["d"]]));
 }
+
+#[test]
+fn a_plugin_of_the_candidate_that_fails_is_told_of_with_its_event() {
+    let gateway = Gateway::after(HOT, json!([{"type": "x", "source": "a", "do": "trap"}]));
+    let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tests/fixtures/unruly.wasm");
+    let own = format!(
+        "plugins.own.file = {file:?}\nrules.bad = {{ plugin = 'own', on = 'x', emit = 'y' }}"
+    );
+    fs::write(gateway.site.path("new.toml"), format!("{COMMON}{own}")).unwrap();
+    let said = gateway.run("backtest --config new.toml").stderr;
+    assert!(
+        said.contains("rules.bad: the plugin failed") && said.contains(r#""do":"trap""#),
+        "{said}"
+    );
+}

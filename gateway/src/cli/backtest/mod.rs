@@ -6,18 +6,20 @@
 mod compare;
 mod report;
 
+use std::collections::BTreeSet;
 use std::io::{self, BufWriter, Write};
 
 use anyhow::Result;
 
 use self::compare::{Comparison, Side};
+use super::data::Asking;
 use super::load::ConfigPath;
-use super::past::{self, Asking, Past};
+use super::past::{self, Past};
 use super::tell;
 use super::when::When;
 use crate::config;
 use crate::daemon::builder::{Built, Fresh, gather_files};
-use crate::model::{Overrides, Printable, Revision, Time};
+use crate::model::{Notice, Output, Overrides, Printable, Revision, Text, Time};
 use crate::pipeline::Pipeline;
 use crate::store::Filter;
 
@@ -76,10 +78,12 @@ fn run_both(
     let contexts = past.contexts_at(start)?;
     let mut pipelines = both.map(|built| Pipeline::new(built.program, Some(start)));
     pipelines.iter_mut().for_each(|pipeline| pipeline.recall(&contexts));
-    let mut drain = |pipelines: &mut [Pipeline; 2]| {
-        for (side, pipeline) in [Side::Current, Side::Candidate].into_iter().zip(pipelines) {
-            comparison.follow(side, pipeline.drain());
-        }
+    let mut told = BTreeSet::new();
+    let mut drain = |[current, candidate]: &mut [Pipeline; 2]| {
+        let outputs = candidate.drain();
+        tell_losses(&outputs, &mut told);
+        comparison.follow(Side::Current, current.drain());
+        comparison.follow(Side::Candidate, outputs);
     };
     let (mut reader, mut records) = (past.journal.read_since(start)?, 0);
     while let Some((id, record)) = reader.next_whole()? {
@@ -94,6 +98,18 @@ fn run_both(
     pipelines.iter_mut().for_each(|pipeline| pipeline.finish(None));
     drain(&mut pipelines);
     Ok(watermark)
+}
+
+/// Tells once of each plugin that fails and each limit that is met, which cost the candidate alerts.
+fn tell_losses(outputs: &[Output], told: &mut BTreeSet<(&'static str, Text)>) {
+    for output in outputs {
+        if let Output::Notice(notice @ (Notice::Fault { .. } | Notice::Limit { .. })) = output {
+            let (kind, name) = notice.subject();
+            if told.insert((kind, name.clone())) {
+                tell(format_args!("warning: {notice:#}"));
+            }
+        }
+    }
 }
 
 fn tell_caveats(candidate: &Built, current: &Built, files_only: bool) {

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use serde_json::json;
 
-use super::data::DataDir;
+use super::data::Asking;
 use super::print::{self, Format};
 use super::target::Target;
 use crate::config::{self, ConfigError};
@@ -23,10 +23,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    data: DataDir,
-    /// How to print
-    #[arg(long, global = true, display_order = 101, value_enum, default_value_t = Format::Table)]
-    format: Format,
+    asking: Asking,
 }
 
 #[derive(clap::Subcommand)]
@@ -101,7 +98,7 @@ fn address(text: &str) -> Result<Address, String> {
     levels(text).parse()
 }
 
-pub fn run(Args { command, data, format }: Args) -> anyhow::Result<()> {
+pub fn run(Args { command, asking: Asking { data, format } }: Args) -> anyhow::Result<()> {
     let (data, out) = (&data.path, &mut BufWriter::new(io::stdout().lock()));
     match command {
         Command::Get { item, when } => {

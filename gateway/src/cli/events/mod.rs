@@ -13,7 +13,8 @@ use serde_json::json;
 
 use self::search::Search;
 use super::alerts::{self, Story};
-use super::past::{Asking, Past};
+use super::data::Asking;
+use super::past::Past;
 use super::print::excerpt;
 use super::site::Site;
 use super::when::When;

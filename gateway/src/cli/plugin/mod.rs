@@ -11,8 +11,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 use super::config::confirm;
-use super::data::DataDir;
-use super::print::Format;
+use super::data::Asking;
 use super::target::Target;
 use crate::config::{self, ConfigError};
 use crate::model::{Address, MAX_COMPONENT};
@@ -23,10 +22,7 @@ pub struct Args {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    data: DataDir,
-    /// How to print
-    #[arg(long, global = true, display_order = 101, value_enum, default_value_t = Format::Table)]
-    format: Format,
+    asking: Asking,
 }
 
 #[derive(clap::Subcommand)]
@@ -83,7 +79,7 @@ impl From<Kind> for sandbox::Kind {
     }
 }
 
-pub fn run(Args { command, data, format }: Args) -> anyhow::Result<()> {
+pub fn run(Args { command, asking: Asking { data, format } }: Args) -> anyhow::Result<()> {
     let out = &mut io::stdout().lock();
     match command {
         Command::New(args) => new::run(out, args)?,
@@ -96,10 +92,11 @@ pub fn run(Args { command, data, format }: Args) -> anyhow::Result<()> {
                 .with_context(|| format!("cannot write {}", path.display()))?;
         }
         Command::Push { file, plugin, target } => {
+            let bytes = component(&file)?;
             let stem = || file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
             let item = format!("plugins/{}", plugin.unwrap_or_else(stem));
             let item: Address = item.parse().map_err(ConfigError::new)?;
-            let verdict = target.send(&data.path, format!("config/{item}"), component(&file)?)?;
+            let verdict = target.send(&data.path, format!("config/{item}"), bytes)?;
             confirm(out, &format!("{item} is set"), &verdict, format)?;
         }
     }
@@ -111,7 +108,11 @@ fn component(file: &Path) -> anyhow::Result<Vec<u8>> {
     let bytes = bytes.with_context(|| format!("cannot read {}", file.display()))?;
     // An empty one would remove the plugin.
     if !bytes.starts_with(b"\0asm") {
-        anyhow::bail!(ConfigError::new(format!("{} is not a WebAssembly file", file.display())));
+        let hint = "give the .wasm file that the project's ./build.sh makes";
+        anyhow::bail!(ConfigError::new(format!(
+            "{} is not a WebAssembly file; {hint}",
+            file.display()
+        )));
     }
     Ok(bytes)
 }

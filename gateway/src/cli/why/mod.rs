@@ -16,7 +16,8 @@ use weir_expr::unknown;
 
 use self::answer::Answer;
 use self::tally::Tally;
-use super::past::{self, Asking, Past, lock};
+use super::data::Asking;
+use super::past::{self, Past, lock};
 use super::when::When;
 use super::wrong_call;
 use crate::config::{self, Listed};
