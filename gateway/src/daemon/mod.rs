@@ -22,6 +22,7 @@ mod clock;
 pub mod control;
 mod courier;
 mod editor;
+mod heap;
 mod intake;
 mod keeper;
 mod levels;
@@ -104,6 +105,7 @@ impl Gateway {
     pub fn open(
         Settings { config: files, name, connection, data }: Settings,
     ) -> anyhow::Result<Self> {
+        heap::return_large_blocks();
         let documents = files.as_deref().map(config::read).transpose()?.unwrap_or_default();
         let builder = Arc::new(Builder::new(&data)?);
         let start = Start::check(documents, name, &data, &builder)?;
