@@ -1,10 +1,12 @@
 //! `weir replay` and `weir check`, on files.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::live::rig::{Kind, Site};
+use crate::ran::Ran;
 
 const AJAR: &str = r#"
     sources.doors = { topic = "door/{source}", type = "door.{state}" }
@@ -52,6 +54,22 @@ fn a_capture_goes_through_the_sources_and_its_alert_can_be_explained() {
     assert!(done.said.contains("2 messages made no event"), "{}", done.said);
     let tree = done.site.alerts(&format!("explain {}", &raised["id"].as_str().unwrap()[..6]));
     assert_eq!(tree[0]["causes"][0]["type"], "door.open");
+}
+
+/// With an instance each they would take 16 GiB of it.
+#[test]
+fn a_thousand_rules_with_state_run_in_2_gib_of_address_space() {
+    let rule = |n| format!("rules.r{n} = {{ match = 'first t(n == {n})', emit = 'hot' }}\n");
+    let site = Site::new(Kind::Embedded);
+    fs::write(site.path("weir.toml"), String::from_iter((0..1_000).map(rule))).unwrap();
+    fs::write(site.path("in.jsonl"), r#"{"type": "t", "time": 1767571200, "n": 777}"#).unwrap();
+    let weir = site.weir("replay --config weir.toml in.jsonl");
+    let mut confined = Command::new("sh");
+    confined.args(["-c", r#"ulimit -v 2097152 && exec "$@""#, "sh"]).arg(weir.get_program());
+    confined.args(weir.get_args()).current_dir(site.path(""));
+    confined.envs(weir.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    let outputs = Ran::new(&mut confined).objects();
+    assert_eq!(Vec::from_iter(outputs.iter().map(|output| &output["rule"])), ["r777"]);
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn each_kind_of_fault_costs_one_message() {
         ("spin", "limits.time"),
         ("hog", "limits.memory"),
         ("flood", "more than 100000 events"),
-        ("bloat", "too much data"),
+        ("bloat", "more in one call than the gateway takes"),
         ("babble", "not CBOR"),
         ("shout", "cannot be published"),
     ] {

@@ -14,6 +14,7 @@ mod loading;
 mod outputs;
 mod reconfiguring;
 mod saving;
+mod sharing;
 mod standing;
 mod story;
 mod time;

@@ -325,5 +325,7 @@ fn entries(table: DeTable, place: &Place, depth: usize) -> Checked<Vec<Entry>> {
             item: Item::new(value, &Place { path, ..place.clone() }, depth)?,
         })
     };
-    table.into_iter().map(entry).collect()
+    let mut entries = Vec::with_capacity(table.len());
+    table.into_iter().try_for_each(|pair| entry(pair).map(|entry| entries.push(entry)))?;
+    Ok(entries)
 }

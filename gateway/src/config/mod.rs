@@ -39,7 +39,7 @@ pub use route::{
 pub use rule::{Filter, Rule};
 use sections::Sections;
 pub use site::{Device, SiteModel, timezone};
-pub use source::{EventShape, Format, Source};
+pub use source::{Catalog, EventShape, Format, Source};
 pub use stability::{Stability, StabilityMode};
 pub use storage::{Storage, SyncPolicy};
 pub use test::{Expected, Moment, Notation, Test, TestEvent};
@@ -65,6 +65,9 @@ const SECTIONS: &[&str] = &[
     "tests",
 ];
 
+const ORDERS: [(&str, IndexOrder); 2] =
+    [("adaptive", IndexOrder::Adaptive), ("fixed", IndexOrder::Fixed)];
+
 /// A whole configuration.
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -72,6 +75,8 @@ pub struct Config {
     pub gateway: Text,
     /// The messages a second that it takes on one topic, if it is to drop the rest.
     pub max_rate: Option<u32>,
+    /// `[gateway] index_order`
+    pub index_order: IndexOrder,
     /// `[mqtt]` and `[broker]`.
     pub connection: Connection,
     /// What MQTT may make it do.
@@ -98,6 +103,16 @@ pub struct Config {
     pub tests: Vec<Test>,
     /// What is allowed, but probably not meant.
     pub warnings: Vec<ConfigError>,
+}
+
+/// The order in which the rule index sorts by attributes. It never shows in the outputs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IndexOrder {
+    /// The most selective on the stream comes first.
+    #[default]
+    Adaptive,
+    /// Equalities come before ranges, and else the first written.
+    Fixed,
 }
 
 /// `[plugins.NAME]`
@@ -142,8 +157,13 @@ impl Config {
             let place = overrides::place(address, content);
             Some(Ok((address.name.clone()?, OwnPlugin { path: None, place })))
         });
-        let mut gateway =
-            sections.table("gateway").only(&["name", "control", "may_publish", "max_rate"])?;
+        let mut gateway = sections.table("gateway").only(&[
+            "name",
+            "control",
+            "may_publish",
+            "max_rate",
+            "index_order",
+        ])?;
         let mut site = sections.table("site").only(&["timezone", "mode"])?;
         let modes = sections.named("modes");
         let mode = mode.or(site.read("mode", |mode| rule::known_mode(mode, &modes))?);
@@ -152,6 +172,9 @@ impl Config {
         Ok(Self {
             gateway: read_name(&mut gateway)?,
             max_rate: gateway.read("max_rate", |rate| rate.whole(1, 1_000_000))?,
+            index_order: gateway
+                .read("index_order", |order| order.choice(&ORDERS))?
+                .unwrap_or_default(),
             connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
             rights: Rights::read(&mut gateway)?,
             storage: Storage::read(sections.table("storage"))?,

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::slice::Slice;
 use crate::config::{Checked, PluginUse};
 use crate::model::plugin::{
-    Fault, Past, Pending, Rebuildable, Repeatable, Running, SavedState, Starter, Usage, saving,
+    Condition, Fault, Past, Pending, Rebuildable, Repeatable, Running, SavedState, Starter, Usage,
+    saving,
 };
 use crate::model::{
     Batch, ContextReader, Duration, EntryKind, Event, Key, Notice, Text, Time, Value,
@@ -27,6 +28,10 @@ pub const UNSAVED: &str = "that was in saving its state, which a further fault w
 const PROBATION: u64 = 1_000;
 const FAULTS_ON_PROBATION: usize = 3;
 
+/// What its author is told at each of those faults.
+const INHERITED: &str =
+    "its state is from the build before; if the form of that has changed, raise its version";
+
 /// A batch that a plugin has had, with the answers that it got about contexts.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Fed {
@@ -41,8 +46,8 @@ impl<Needs: 'static, Outcome: 'static> Repeatable for dyn Running<Needs, Outcome
         self.feed(batch, &mut ContextReader::repeating(answers.clone())).map(drop)
     }
 
-    fn needs_renewal(&mut self) -> bool {
-        self.is_worn()
+    fn instance(&self) -> Condition {
+        self.condition()
     }
 
     fn state(&mut self) -> Result<SavedState, Fault> {
@@ -187,11 +192,14 @@ impl<Needs: 'static, Outcome: 'static> Guarded<Needs, Outcome> {
     pub fn blame(
         plugin: &mut Option<Self>,
         name: &Text,
-        fault: Fault,
+        mut fault: Fault,
         (at, event): (Time, Option<Arc<Event>>),
         loss: &'static str,
         slice: &mut Slice,
     ) {
+        if plugin.as_ref().is_some_and(|it| it.is_heir && it.inputs < PROBATION) {
+            fault.trace.push(INHERITED.to_owned());
+        }
         slice.notice(Notice::Fault { name: name.clone(), at, fault, event, loss });
         let one_too_many = |plugin: &mut Self| {
             plugin.debt += INPUTS_PER_FAULT;

@@ -75,6 +75,7 @@ impl Listener {
                 on.kind, own.kind
             )));
         }
+        selectors.shrink_to_fit();
         Ok(Self {
             selectors,
             narrow: narrow.to_vec(),

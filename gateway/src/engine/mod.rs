@@ -38,7 +38,7 @@ use slice::{Flowing, Shared, Slice, Timing};
 pub use window::{SavedWindow, Window, is_backlog};
 pub use witness::{Intake, Offer, Watch, Witness};
 
-use crate::config::{Checked, ConfigError, SiteModel};
+use crate::config::{Checked, ConfigError, IndexOrder, SiteModel};
 use crate::model::{
     Alert, Duration, Event, Input, Key, Output, Setting, StreamPlace, Text, Time, Value, topic,
 };
@@ -48,6 +48,7 @@ pub struct Engine {
     shared: Shared,
     filters: Vec<Filter>,
     rules: Rules,
+    index_order: IndexOrder,
     /// Everything up to and including this time has been done.
     through: Time,
     /// The rules start with the first event that is on time, and it has not come.
@@ -64,6 +65,7 @@ impl Engine {
         gateway: Text,
         site: Arc<SiteModel>,
         late_span: Duration,
+        index_order: IndexOrder,
         filters: Vec<Filter>,
         rules: Vec<Started>,
         warnings: &mut Vec<ConfigError>,
@@ -84,11 +86,17 @@ impl Engine {
             shared,
             filters,
             rules: Rules::new(rules, warnings)?,
+            index_order,
             through: Time::MIN,
             unstarted: true,
             late_span,
             early: BTreeMap::new(),
         })
+    }
+
+    /// Makes it ready for events, where it has no engine to succeed.
+    pub fn open(&mut self) {
+        self.rules.index(self.index_order, None);
     }
 
     /// Starts the rules that have not started, at a time that the engine has not passed.
@@ -139,7 +147,8 @@ impl Engine {
         let (site, now) = (self.shared.site == old.shared.site, old.now());
         let ground = Ground { site, setup: site && self.late_span == old.late_span };
         self.filters.iter_mut().for_each(|filter| filter.succeed(&mut old.filters, ground));
-        let named = |rule: rule::Rule| (rule.name().clone(), rule);
+        self.rules.index(self.index_order, Some(&mut old.rules));
+        let named = |rule: Box<rule::Rule>| (rule.name().clone(), rule);
         let mut by_name: BTreeMap<_, _> = old.rules.list.into_iter().map(named).collect();
         let mut twins = warmed.map(Self::into_twins).unwrap_or_default();
         let afresh = self.rules.list.iter_mut().filter_map(|rule| {
@@ -173,7 +182,7 @@ impl Engine {
     /// The rules that it has warmed up, by name.
     fn into_twins(self) -> BTreeMap<Text, rule::Rule> {
         let twins = self.rules.list.into_iter().filter(|rule| rule.rehearsal.is_some());
-        twins.map(|rule| (rule.name().clone(), rule)).collect()
+        twins.map(|rule| (rule.name().clone(), *rule)).collect()
     }
 
     /// The first time at which there is something to do, though no event comes.

@@ -2,6 +2,7 @@
 //! to be warmed up, with which others, and on how much of the past.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use weir_expr::TypePattern;
 
@@ -20,17 +21,17 @@ pub struct Outline {
 
 /// One rule of an outline.
 #[derive(Clone, Debug)]
-pub(super) struct Sketch {
-    pub name: Text,
-    pub definition: Definition,
-    pub component: Digest,
-    pub has_state: bool,
+pub struct Sketch {
+    pub(super) name: Text,
+    pub(super) definition: Arc<Definition>,
+    pub(super) component: Digest,
+    pub(super) has_state: bool,
     /// How far back that reaches, if there is a bound.
-    pub remembers: Option<Duration>,
+    pub(super) remembers: Option<Duration>,
     /// The types of the events that it makes for others.
-    pub makes: Vec<Text>,
+    pub(super) makes: Vec<Text>,
     /// The contexts that it reads.
-    pub contexts: Vec<Text>,
+    pub(super) contexts: Vec<Text>,
 }
 
 /// What it takes to bring some rules to the state that they would have had.
@@ -46,10 +47,9 @@ pub struct Lineage {
 
 impl Outline {
     /// That of rules which are given in order of name, and of which none feed each other in a circle.
-    pub fn of(rules: &[Started]) -> Self {
+    pub fn of(rules: &[Started], sketches: Vec<Sketch>) -> Self {
         let links: Vec<_> = rules.iter().map(|rule| rule.links.clone()).collect();
-        let sketches = rules.iter().map(|rule| rule.sketch.clone());
-        Self { rules: sketches.collect(), feeders: depth::feeders(&links) }
+        Self { rules: sketches, feeders: depth::feeders(&links) }
     }
 
     /// The rules with state that were there before, and may not be able to take over the old state;

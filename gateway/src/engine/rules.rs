@@ -1,6 +1,7 @@
 //! All the rules of a configuration, in the order in which they run, and who runs when.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 
 use foldhash::HashMap;
 use weir_expr::{TypePattern, did_you_mean};
@@ -9,18 +10,17 @@ use super::depth::{self, Links};
 use super::index::Index;
 use super::rule::{Rule, Started};
 use super::slice::{ContextWrite, Slice, Timing};
-use crate::config::{Checked, ConfigError, Place, Unless};
+use crate::config::{Checked, ConfigError, IndexOrder, Place, Unless};
 use crate::model::{Text, Time};
 
 /// The rules, by depth and then by name.
 pub struct Rules {
-    pub list: Vec<Rule>,
-    /// Who gets inputs in stream order.
+    #[expect(clippy::vec_box, reason = "they are sorted and moved, and may be 50,000")]
+    pub list: Vec<Box<Rule>>,
+    /// The rules that get inputs in stream order.
     pub stable: Index,
-    /// Who gets inputs on arrival.
+    /// Those that get them on arrival.
     pub immediate: Index,
-    /// Who gets the outputs of other rules.
-    derived: Index,
     /// The last rule that makes each type.
     last_maker: HashMap<Text, usize>,
     /// The rules whose `unless` names each rule.
@@ -38,10 +38,11 @@ struct Agenda {
 
 impl Rules {
     /// Orders rules that are given in order of name, unless they feed each other in a circle.
+    /// They get no event until they are in the index.
     pub fn new(started: Vec<Started>, warnings: &mut Vec<ConfigError>) -> Checked<Self> {
         let (rules, (mut links, places)): (Vec<_>, (Vec<_>, Vec<_>)) = started
             .into_iter()
-            .map(|Started { rule, links, place, .. }| (rule, (links, place)))
+            .map(|Started { rule, links, place }| (rule, (links, place)))
             .unzip();
         link_suppressors(&rules, &mut links, warnings);
         let depths = depth::depths(&links)
@@ -50,35 +51,49 @@ impl Rules {
         let mut ordered: Vec<_> = depths.into_iter().zip(rules.into_iter().zip(links)).collect();
         ordered.sort_by_key(|(depth, _)| *depth);
 
-        let (stable, immediate, derived, last_maker, suppressed_by, deadlines) = Default::default();
+        let (stable, immediate, last_maker, suppressed_by, deadlines) = Default::default();
         let mut rules = Self {
             list: Vec::with_capacity(ordered.len()),
             stable,
             immediate,
-            derived,
             last_maker,
             suppressed_by,
             deadlines,
         };
         for (index, (_, (mut rule, links))) in ordered.into_iter().enumerate() {
             rule.reporter.rank = index as u32 + 1;
-            for selector in rule.selectors() {
-                (if rule.immediate { &mut rules.immediate } else { &mut rules.stable })
-                    .add(&selector, index);
-                if selector.kind != TypePattern::Inputs {
-                    rules.derived.add(&selector, index);
-                }
-            }
             rules.last_maker.extend(links.makes.into_iter().map(|kind| (kind, index)));
             for name in rule.reporter.alerts.suppressors.rules().collect::<BTreeSet<_>>() {
                 rules.suppressed_by.entry(name.clone()).or_default().push(index);
             }
             rules.list.push(rule);
         }
-        for Rule { reporter, .. } in &mut rules.list {
+        for reporter in rules.list.iter_mut().map(|rule| &mut rule.reporter) {
             reporter.alerts.watched = rules.suppressed_by.contains_key(&reporter.name);
         }
         Ok(rules)
+    }
+
+    /// Puts the rules in the index. That of the `old` rules goes on, with what it has learned.
+    pub fn index(&mut self, order: IndexOrder, old: Option<&mut Self>) {
+        let mut is_listed = vec![false; self.list.len()];
+        if let Some(old) = old {
+            let by_name: HashMap<_, _> =
+                self.list.iter().map(|rule| rule.name()).zip(0..).collect();
+            let place = |old: &Rule| {
+                by_name.get(old.name()).copied().filter(|at: &usize| self.list[*at].selects_as(old))
+            };
+            let places: Vec<_> = old.list.iter().map(|rule| place(rule)).collect();
+            places.iter().flatten().for_each(|at| is_listed[*at] = true);
+            (self.stable, self.immediate) = (take(&mut old.stable), take(&mut old.immediate));
+            self.stable.renumber(&places);
+            self.immediate.renumber(&places);
+        }
+        (self.stable.order, self.immediate.order) = (order, order);
+        for (at, rule) in self.list.iter().enumerate().filter(|(at, _)| !is_listed[*at]) {
+            let index = if rule.immediate { &mut self.immediate } else { &mut self.stable };
+            rule.selectors().for_each(|selector| index.add(&selector, at));
+        }
     }
 
     /// The first time at which a rule has something to do, though no event comes.
@@ -103,7 +118,7 @@ impl Rules {
         self.spread_turns(slice, &mut Agenda::default());
         let ignorant = |index: &usize| self.list[*index].reporter.alerts.suppressors.ignorant;
         let mut lessons = Vec::new();
-        for Rule { reporter, .. } in &self.list {
+        for reporter in self.list.iter().map(|rule| &rule.reporter) {
             let pupils = self.suppressed_by.get(&reporter.name).into_iter().flatten().copied();
             for pupil in pupils.filter(ignorant) {
                 lessons.extend(reporter.alerts.turns().map(|turn| (pupil, turn)));
@@ -187,7 +202,6 @@ impl Rules {
         on_arrival: bool,
         agenda: &mut Agenda,
     ) -> usize {
-        let inputs = if on_arrival { &mut self.immediate } else { &mut self.stable };
         for (index, flowing) in slice.events.iter().enumerate().skip(first) {
             let mut offer = |rule: usize| {
                 let listed = &mut self.list[rule];
@@ -195,15 +209,20 @@ impl Rules {
                     agenda.rules.insert(rule);
                 }
             };
-            let selectors = if flowing.thing.is_some() { &mut self.derived } else { &mut *inputs };
-            selectors.find(&flowing.event.kind, &slice.shared.scope(flowing), &mut offer);
+            let (derived, scope) = (flowing.thing.is_some(), &slice.shared.scope(flowing));
+            if derived || !on_arrival {
+                self.stable.find((&flowing.event.kind, derived), scope, &mut offer);
+            }
+            if derived || on_arrival {
+                self.immediate.find((&flowing.event.kind, derived), scope, &mut offer);
+            }
         }
         slice.events.len()
     }
 }
 
 /// Finds the rules that each `unless` names. One that is not enabled is not here.
-fn link_suppressors(rules: &[Rule], links: &mut [Links], warnings: &mut Vec<ConfigError>) {
+fn link_suppressors(rules: &[Box<Rule>], links: &mut [Links], warnings: &mut Vec<ConfigError>) {
     for (rule, links) in rules.iter().zip(links) {
         for Unless { rule: name, place, .. } in rule.reporter.outputs.unless() {
             let Ok(index) = rules.binary_search_by(|rule| rule.reporter.name.cmp(name)) else {
@@ -219,7 +238,7 @@ fn link_suppressors(rules: &[Rule], links: &mut [Links], warnings: &mut Vec<Conf
 
 fn circle_error(
     circle: &[usize],
-    rules: &[Rule],
+    rules: &[Box<Rule>],
     links: &[Links],
     places: &[Place],
 ) -> ConfigError {

@@ -83,7 +83,7 @@ impl Watch {
     }
 
     /// Shows the witness a slice that has been through the rules, while its contexts can be read.
-    pub(super) fn show(&mut self, rules: &[Rule], slice: &Slice, on_arrival: bool) {
+    pub(super) fn show(&mut self, rules: &[Box<Rule>], slice: &Slice, on_arrival: bool) {
         let rule = rules.iter().find(|rule| Some(rule.name()) == self.rule.as_ref());
         let gets_inputs = on_arrival == rule.is_some_and(|rule| rule.immediate);
         let filtered = std::mem::take(&mut self.filtered);
@@ -136,7 +136,7 @@ impl Engine {
 
     /// What each rule has used, in order of name. One with no running plugin has no figures.
     pub fn usage(&mut self) -> Vec<(Text, Option<Usage>)> {
-        let usage = |rule: &mut Rule| {
+        let usage = |rule: &mut Box<Rule>| {
             (rule.name().clone(), rule.caller.as_mut().and_then(|caller| caller.usage()))
         };
         let mut all: Vec<_> = self.rules.list.iter_mut().map(usage).collect();

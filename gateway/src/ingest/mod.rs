@@ -25,7 +25,7 @@ pub use time::{DateOrder, read_time, read_written};
 use view::View;
 
 use self::memory::{Digest, Premature};
-use crate::config::{Format, SiteModel, Source, Stability};
+use crate::config::{Catalog, Format, SiteModel, Source, Stability};
 use crate::model::command::Command;
 use crate::model::plugin::SavedDecoder;
 use crate::model::topic::Role;
@@ -38,7 +38,7 @@ const REMEMBERED_IDS: usize = 450_000;
 #[derive(Debug)]
 pub struct Readers {
     own_prefix: String,
-    sources: Vec<Source>,
+    sources: Catalog,
     /// By the name of their source.
     decoders: BTreeMap<Text, Decoder>,
     site: Arc<SiteModel>,
@@ -54,6 +54,7 @@ impl Readers {
         site: Arc<SiteModel>,
         stability: Stability,
     ) -> Self {
+        let sources = Catalog::new(sources);
         Self { own_prefix: topic::prefix(gateway), sources, decoders, site, stability }
     }
 
@@ -139,8 +140,7 @@ impl Ingest {
         let Readers { sources, decoders, site, .. } = &mut self.readers;
         let mut decoded = payload::Decoded::new(&message.payload);
         let mut reasons = Vec::new();
-        for source in &*sources {
-            let Some(captures) = source.captures(&message.topic) else { continue };
+        for (source, captures) in sources.reading(&message.topic) {
             let unread = View::unread(source, site, message, &captures);
             if !source.when_topic.iter().all(|when| when.holds(&unread)) {
                 continue;
@@ -170,12 +170,8 @@ impl Ingest {
     fn read_again(&mut self, premature: Premature, drafts: &mut Vec<Result<Draft, String>>) {
         let (Premature { mapping: (name, ordinal), message }, first) = (premature, drafts.len());
         let Readers { sources, site, .. } = &self.readers;
-        let source = sources.iter().find(|source| source.name == name && source.ordinal == ordinal);
-        let Some((source, captures)) =
-            source.and_then(|it| Some((it, it.captures(&message.topic)?)))
-        else {
-            return;
-        };
+        let is_its = |(source, _): &(&Source, _)| source.name == name && source.ordinal == ordinal;
+        let Some((source, captures)) = sources.reading(&message.topic).find(is_its) else { return };
         let unread = View::unread(source, site, &message, &captures);
         let decoded = &mut payload::Decoded::new(&message.payload);
         let _ = mapping::apply(unread, decoded, &mut self.memory, drafts);

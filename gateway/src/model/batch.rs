@@ -121,6 +121,12 @@ impl Batch {
     /// So many have spread the cost of a call, and still fit in a processor's cache.
     pub const MOST_ENTRIES: usize = 256;
 
+    /// An empty one with room for so many usual events.
+    pub fn with_room(events: usize) -> Self {
+        let (entries, bytes) = (Vec::with_capacity(events), Vec::with_capacity(events * 160));
+        Self { entries, bytes, ..Self::default() }
+    }
+
     /// Whether it has this many entries, or as many bytes as one call should carry.
     pub fn is_full(&self, entries: usize) -> bool {
         self.entries.len() >= entries || self.bytes.len() >= 256 << 10

@@ -13,14 +13,14 @@ use serde::{Deserialize, Serialize};
 
 pub use decoder::{Decoded, DecoderStarter, Decoding, Request};
 pub use guarded_decoder::{GuardedDecoder, SavedDecoder};
-pub use rebuildable::{Past, Rebuildable, Repeatable};
+pub use rebuildable::{Condition, Past, Rebuildable, Repeatable};
 
 use super::{Batch, ContextReader, Duration, Event, Key, Map, Printable, Text, Time, Value};
 
 /// What a plugin saved, in chunks.
 pub type SavedState = Vec<Vec<u8>>;
 
-/// Starts one rule or filter in an instance of its own, afresh or from saved state.
+/// Starts one rule or filter, afresh or from saved state.
 pub type Starter<Needs, Outcome> =
     Box<dyn Fn(Option<&SavedState>) -> Result<Box<dyn Running<Needs, Outcome>>, StartError> + Send>;
 
@@ -86,9 +86,9 @@ pub trait Running<Needs, Outcome>: Send {
     /// Gives it a batch. `contexts` is what it may read meanwhile.
     fn feed(&mut self, batch: &Batch, contexts: &mut ContextReader) -> Result<Outcome, Fault>;
 
-    /// Whether it takes so much more memory than at its start that a new instance should go on.
-    fn is_worn(&mut self) -> bool {
-        false
+    /// That of its instance.
+    fn condition(&self) -> Condition {
+        Condition::Sound
     }
 
     /// Its state.

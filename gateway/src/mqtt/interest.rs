@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use crate::config::{Config, Source};
+use crate::config::{Catalog, Config};
 use crate::model::topic::{self, Role};
 
 /// The topics that a gateway reads.
 #[derive(Clone, Debug)]
 pub struct Interest {
     prefix: String,
-    sources: Vec<Source>,
+    sources: Catalog,
     subscriptions: Vec<Subscription>,
     /// What earlier runs may have left in the broker's session. None if there were no such runs.
     earlier: Option<BTreeSet<String>>,
@@ -47,7 +47,7 @@ impl Interest {
         });
         Self {
             prefix,
-            sources: config.sources.clone(),
+            sources: Catalog::new(config.sources.clone()),
             subscriptions: apart(own.into_iter().chain(of_sources)),
             earlier: None,
         }
@@ -76,7 +76,7 @@ impl Interest {
             Role::Input | Role::Command | Role::Config => true,
             Role::Output => topic::is_marker(topic),
             Role::Foreign if topic::is_marker(topic) => false,
-            Role::Foreign => self.sources.iter().any(|source| source.captures(topic).is_some()),
+            Role::Foreign => self.sources.reading(topic).next().is_some(),
         })
     }
 

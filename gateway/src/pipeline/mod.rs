@@ -57,6 +57,7 @@ impl Pipeline {
     /// with the earliest event that is on time.
     pub fn new(program: Program, at: Option<Time>) -> Self {
         let (mut window, mut engine) = (Window::new(&program.stability), program.engine);
+        engine.open();
         if let Some(at) = at {
             window.tick(at);
             engine.start(window.watermark());

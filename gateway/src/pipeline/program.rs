@@ -134,10 +134,12 @@ impl Program {
 
     /// The same with plugins that are compiled already.
     pub fn start(config: Config, plugins: &BTreeMap<Text, (Digest, Plugin)>) -> Checked<Self> {
-        Self::start_through(config, plugins, &mut Directly)
+        let sharing =
+            plugins.iter().map(|(name, (digest, it))| (name.clone(), (*digest, it.sharing())));
+        Self::start_through(config, &sharing.collect(), &mut Directly)
     }
 
-    /// The same through a launcher.
+    /// The same through a launcher, with an instance for each rule.
     pub fn start_through(
         config: Config,
         plugins: &BTreeMap<Text, (Digest, Plugin)>,
@@ -145,6 +147,7 @@ impl Program {
     ) -> Checked<Self> {
         let Config {
             gateway,
+            index_order,
             rights,
             stability,
             storage,
@@ -214,16 +217,18 @@ impl Program {
             Started::new(rule, starter, *digest, &mut warnings)
         };
         let texts = rules.iter().map(|rule| (rule.name.clone(), rule.text.clone())).collect();
-        let rules: Vec<_> = rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
+        let (rules, sketches): (Vec<_>, _) =
+            rules.into_iter().map(start_rule).collect::<Checked<_>>()?;
         Ok(Self {
             makes: rules.iter().flat_map(Started::makes).cloned().collect(),
-            outline: Arc::new(Outline::of(&rules)),
+            outline: Arc::new(Outline::of(&rules, sketches)),
             warm_up: storage.warm_up,
             quarantine: Default::default(),
             engine: Engine::new(
                 gateway.clone(),
                 site.clone(),
                 stability.remember,
+                index_order,
                 filters,
                 rules,
                 &mut warnings,

@@ -41,15 +41,15 @@ pub struct SourceReport {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Sources(Recent<Text, Box<Source>>);
 
+/// What each event touches comes first, so that it lies in one line of the processor's cache.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[repr(C)]
 struct Source {
     #[serde(deserialize_with = "saving::count")]
     events: u64,
     #[serde(deserialize_with = "saving::count")]
     late: u64,
     last_seen: Time,
-    /// A ring.
-    delays: [Duration; RECENT],
     /// A bit for each recent event that was late, the newest lowest.
     lately: u32,
     /// How often it has been late since `lately` was empty.
@@ -57,6 +57,8 @@ struct Source {
     clock_error: Option<Duration>,
     told_of_clock: Reminder,
     told_of_lateness: Reminder,
+    /// A ring.
+    delays: [Duration; RECENT],
 }
 
 impl Sources {

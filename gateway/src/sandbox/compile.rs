@@ -5,7 +5,9 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{
+    Resource, Rlimit, Signal, getrlimit, set_parent_process_death_signal, setrlimit,
+};
 
 /// The hidden command of `weir` that runs [`serve_compile`].
 pub const COMPILE_COMMAND: &str = "compile-plugin";
@@ -43,6 +45,8 @@ pub(super) fn in_child(compiler: &Path, component: &[u8]) -> Result<Vec<u8>, Str
 
 /// The child's side: a component on standard input, its compiled code on standard output.
 pub fn serve_compile() -> anyhow::Result<()> {
+    // A gateway that was killed for memory must not leave this behind to starve the next.
+    let _ = set_parent_process_death_signal(Some(Signal::KILL));
     for (resource, limit) in LIMITS {
         let Rlimit { current, maximum } = getrlimit(resource);
         // Not every system has each of these limits.

@@ -6,7 +6,7 @@ use super::instance::Instance;
 use super::unpack::Unpacker;
 use super::wit::{self, decoder, types};
 use super::{Plugin, Setup};
-use crate::model::plugin::{Decoded, Decoding, Fault, Request, SavedState, StartError};
+use crate::model::plugin::{Condition, Decoded, Decoding, Fault, Request, SavedState, StartError};
 use crate::model::{Message, Printable, Text};
 
 /// The most that one message may become. The largest message has room for about half as many events.
@@ -113,8 +113,8 @@ impl Decoding for Decoder {
         self.call(message, true).map(drop)
     }
 
-    fn is_worn(&mut self) -> bool {
-        self.instance.is_worn()
+    fn condition(&self) -> Condition {
+        self.instance.condition()
     }
 
     fn save(&mut self) -> Result<SavedState, Fault> {

@@ -7,7 +7,7 @@ use super::unpack::Unpacker;
 use super::wit::{self, filter};
 use super::{Plugin, Setup};
 use crate::model::plugin::{
-    Fault, FilterNeeds, Running, SavedState, StartError, Verdict, Verdicts,
+    Condition, Fault, FilterNeeds, Running, SavedState, StartError, Verdict, Verdicts,
 };
 use crate::model::{Batch, ContextReader, Text};
 
@@ -63,8 +63,8 @@ impl Running<FilterNeeds, Verdicts> for Filter {
         })
     }
 
-    fn is_worn(&mut self) -> bool {
-        self.instance.is_worn()
+    fn condition(&self) -> Condition {
+        self.instance.condition()
     }
 
     fn save(&mut self) -> Result<SavedState, Fault> {

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use rustix::time::{ClockId, clock_gettime};
 use wasmtime::{Store, UpdateDeadline};
 
+use super::console::Console;
 use super::host::Host;
 use super::wit::{self, types};
 use super::{Plugin, Setup, trace, unpack};
-use crate::model::plugin::{Fault, SavedState};
+use crate::model::plugin::{Condition, Fault, SavedState};
 use crate::model::{Batch, ContextReader};
 
-/// The store of one rule, filter or decoder.
+/// The store of one filter or decoder, or of some rules.
 pub struct Instance {
     store: Store<Host>,
     /// `limits.time`
@@ -49,15 +50,23 @@ impl Instance {
         }
     }
 
-    /// Whether its memory has grown by so much that its state had better move to a new instance.
-    /// Some runtimes leak, and none can give memory back. It says so once for each such growth.
-    pub fn is_worn(&mut self) -> bool {
+    /// It is worn when its memory has grown by much: some runtimes leak, and none can give memory
+    /// back.
+    pub fn condition(&self) -> Condition {
         let Host { memory_cap: cap, memory_used: used, .. } = *self.store.data();
         let start = self.memory_at_start;
         let growth = start.max(cap / 4).min(cap.saturating_sub(start) / 2).max(cap / 16);
-        let is_worn = used > start + growth;
-        self.memory_at_start = if is_worn { used } else { start };
-        is_worn
+        if used > start + growth { Condition::Worn } else { Condition::Sound }
+    }
+
+    /// The bytes of its memories and tables.
+    pub fn memory(&self) -> u64 {
+        self.store.data().memory_used
+    }
+
+    /// Each rule of an instance has a console of its own.
+    pub fn swap_console(&mut self, console: &mut Console) {
+        std::mem::swap(&mut self.store.data_mut().console, console);
     }
 
     pub fn host(&mut self) -> &mut Host {

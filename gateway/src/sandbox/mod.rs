@@ -1,5 +1,5 @@
-//! Runs plugins as WebAssembly components, each rule in an instance of its own with a time limit
-//! and a memory cap. This is the only module that names wasmtime.
+//! Runs plugins as WebAssembly components, in instances with a time limit and a memory cap.
+//! This is the only module that names wasmtime.
 
 mod cache;
 mod compile;
@@ -69,6 +69,9 @@ pub enum LoadError {
     /// The compiler refused it, or could not be run.
     #[error("it does not compile: {0}; if the file is cut off or damaged, build or copy it again")]
     Compile(String),
+    /// The system refused its compiled code.
+    #[error("its code cannot be loaded: {0}; the gateway may be short of memory or address space")]
+    Map(String),
     /// It was built for another major version of the interface.
     #[error(
         "it is built for weir:plugin@{0}, and this gateway runs {INTERFACE}.x; \
@@ -139,6 +142,8 @@ pub struct Plugin {
     pre: InstancePre<Host>,
     /// It can read a clock or draw a random number.
     needs_moment: bool,
+    /// Where its rules live, if they may share instances.
+    commons: Option<Arc<pattern::Commons>>,
 }
 
 impl Sandbox {
@@ -179,7 +184,7 @@ impl Sandbox {
         // folder that only this user can write, under a checksum.
         #[allow(unsafe_code)]
         let component = unsafe { Component::deserialize(self.linker.engine(), compiled) };
-        let component = component.map_err(|error| LoadError::Compile(format!("{error:#}")))?;
+        let component = component.map_err(|error| LoadError::Map(format!("{error:#}")))?;
         self.link(&component)
     }
 
@@ -190,7 +195,7 @@ impl Sandbox {
         }
         let mut linker = self.linker.clone();
         let linked = wasi::link(&mut linker, component).and_then(|needs_moment| {
-            Ok(Plugin { pre: linker.instantiate_pre(component)?, needs_moment })
+            Ok(Plugin { pre: linker.instantiate_pre(component)?, needs_moment, commons: None })
         });
         linked.map_err(|error| {
             let is_offered =
@@ -202,12 +207,16 @@ impl Sandbox {
 }
 
 impl Plugin {
+    /// The same plugin, whose rules share instances with each other where they can.
+    pub fn sharing(&self) -> Self {
+        Self { commons: Some(Arc::default()), ..self.clone() }
+    }
+
     /// Starts rules on it.
     pub fn pattern(&self, setup: Setup) -> Result<Starter<PatternNeeds, Progress>, LoadError> {
         let (own, exports) = self.used_as(Kind::Pattern, wit::pattern::GuestIndices::new)?;
-        Ok(Box::new(move |saved| {
-            Ok(Box::new(pattern::Rule::start(&own, &exports, &setup, saved)?))
-        }))
+        let recipe = pattern::Recipe::new(own, exports, setup);
+        Ok(Box::new(move |saved| Ok(Box::new(recipe.start(saved)?))))
     }
 
     /// Starts filters on it.
@@ -282,6 +291,8 @@ fn engine() -> anyhow::Result<Engine> {
         .epoch_interruption(true)
         .cranelift_nan_canonicalization(true)
         .wasm_backtrace_max_frames(std::num::NonZero::new(trace::FRAMES))
+        // A backtrace names functions, and the places within them would take a seventh more memory.
+        .generate_address_map(false)
         .relaxed_simd_deterministic(true)
         // The default of 4 GiB an instance spares bounds checks, which cost about a sixth of a
         // plugin's time, but a Raspberry Pi's address space would be full at 128 rules.

@@ -4,11 +4,14 @@ use crate::operator::Comparison;
 use crate::syntax::Node;
 use crate::{Expr, Value};
 
+/// An `or` that would make more ways than this is taken as a whole.
+const MOST_WAYS: usize = 32;
+
 /// Something that must be so for a condition to hold.
 #[derive(Clone, Debug)]
-pub struct Constraint {
-    /// What it is about: a name such as `air.co2`, or else a whole part of the condition.
-    pub attribute: Expr,
+pub struct Constraint<'a> {
+    /// The expression that it is about: a name such as `air.co2`, or a whole part of the condition.
+    pub attribute: &'a str,
     /// What that must be.
     pub demand: Demand,
 }
@@ -23,21 +26,51 @@ pub enum Demand {
 }
 
 impl Expr {
-    /// One for each of its [conjuncts](Self::conjuncts) that reads no context. They all hold
-    /// whenever it does, but it need not hold whenever they do.
-    pub fn constraints(&self) -> Vec<Constraint> {
-        let constraint = |conjunct: Self| {
-            conjunct.comparison().unwrap_or(Constraint {
-                attribute: conjunct,
-                demand: Demand::OneOf(vec![true.into()]),
-            })
-        };
-        self.conjuncts().into_iter().filter(|it| it.contexts().is_empty()).map(constraint).collect()
+    /// The ways in which it can hold. Whenever it does, so do all the constraints of some way, but
+    /// it need not hold whenever they do. What reads a context is left out.
+    pub fn ways(&self) -> Vec<Vec<Constraint<'_>>> {
+        self.ways_of(&self.root, &self.text)
+    }
+
+    fn ways_of<'a>(&'a self, node: &Node, written: &'a str) -> Vec<Vec<Constraint<'a>>> {
+        let text = |span: &std::ops::Range<usize>| &self.text[span.clone()];
+        match node {
+            Node::Or(operands) => {
+                let each = operands.iter().flat_map(|(it, span)| self.ways_of(it, text(span)));
+                let ways: Vec<_> = each.take(MOST_WAYS + 1).collect();
+                if ways.len() > MOST_WAYS { vec![self.whole(node, written)] } else { ways }
+            }
+            Node::And(operands) => {
+                operands.iter().fold(vec![Vec::new()], |mut ways, (it, span)| {
+                    let mut further = self.ways_of(it, text(span));
+                    if ways.len() * further.len() > MOST_WAYS {
+                        further = vec![self.whole(it, text(span))];
+                    }
+                    if let [only] = &further[..] {
+                        ways.iter_mut().for_each(|way| way.extend_from_slice(only));
+                        return ways;
+                    }
+                    let pairs =
+                        ways.iter().flat_map(|way| further.iter().map(move |more| (way, more)));
+                    pairs.map(|(way, more)| [&way[..], more].concat()).collect()
+                })
+            }
+            _ => vec![self.whole(node, written)],
+        }
+    }
+
+    /// The constraint of a part that is not taken apart, unless it reads a context.
+    fn whole<'a>(&'a self, node: &Node, written: &'a str) -> Vec<Constraint<'a>> {
+        let mut reads_context = false;
+        node.walk(&mut |node| reads_context |= matches!(node, Node::Context(..)));
+        let is_true =
+            || Constraint { attribute: written.trim(), demand: Demand::OneOf(vec![true.into()]) };
+        Vec::from_iter((!reads_context).then(|| self.comparison(node).unwrap_or_else(is_true)))
     }
 
     /// That of a comparison of a name with a constant.
-    fn comparison(&self) -> Option<Constraint> {
-        let Node::Compare(comparison, sides) = &self.root else { return None };
+    fn comparison(&self, node: &Node) -> Option<Constraint<'_>> {
+        let Node::Compare(comparison, sides) = node else { return None };
         let (path, constant, is_turned) = match &**sides {
             [Node::Path(path), Node::Literal(constant)] => (path, constant, false),
             [Node::Literal(constant), Node::Path(path)] => (path, constant, true),
@@ -56,7 +89,6 @@ impl Expr {
             }
             _ => return None,
         };
-        let attribute = Self::parse(&self.text[path.span.clone()], self.dialect).ok()?;
-        Some(Constraint { attribute, demand })
+        Some(Constraint { attribute: &self.text[path.span.clone()], demand })
     }
 }

@@ -19,7 +19,7 @@ pub(crate) fn eval(node: &Node, scope: &dyn Scope) -> Value {
         Node::Not(operand) => (!value(operand).is_true()).into(),
         Node::Negate(operand) => value(operand).negated(),
         Node::And(operands) => operands.iter().all(|(operand, _)| value(operand).is_true()).into(),
-        Node::Or(operands) => operands.iter().any(|operand| value(operand).is_true()).into(),
+        Node::Or(operands) => operands.iter().any(|(operand, _)| value(operand).is_true()).into(),
         Node::Compare(comparison, sides) => match &**sides {
             [left, Node::Literal(right)] => comparison.holds(&value(left), right).into(),
             [left, right] => comparison.holds(&value(left), &value(right)).into(),

@@ -73,7 +73,7 @@ impl<'a> Condition<'a> {
                 return alone.or_else(|| self.clash(&parts));
             }
             Node::Or(operands) => {
-                let reasons = operands.iter().map(|operand| self.never(operand, written));
+                let reasons = operands.iter().map(|(operand, _)| self.never(operand, written));
                 return reasons.reduce(Option::and)?;
             }
             Node::Literal(value) if !value.is_true() => String::new(),

@@ -135,6 +135,10 @@ impl<S: State> Table<S> {
 
     fn vacancy(&mut self) -> usize {
         self.vacant.pop().unwrap_or_else(|| {
+            // Doubling from one, since many rules have but one key.
+            if self.slots.len() == self.slots.capacity() {
+                self.slots.reserve_exact(self.slots.len());
+            }
             self.slots.push(Slot::vacant());
             self.slots.len() - 1
         })

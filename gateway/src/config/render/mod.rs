@@ -51,8 +51,10 @@ fn key(name: &str) -> String {
 /// JSON's escapes are TOML's too. Whatever else a terminal would act on is escaped as well.
 fn quoted(text: &str) -> String {
     let inert = |char: char| match char.to_string() {
-        plain if char.is_ascii_graphic() || Printable(&plain).to_string() == plain => plain,
+        plain if Printable(&plain).to_string() == plain => plain,
         _ => format!("\\U{:08x}", u32::from(char)),
     };
-    serde_json::json!(text).to_string().chars().map(inert).collect()
+    let json = serde_json::json!(text).to_string();
+    let is_plain = json.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+    if is_plain { json } else { json.chars().map(inert).collect() }
 }

@@ -1,5 +1,6 @@
 //! `[sources]`: how the messages of a device become events.
 
+mod catalog;
 mod decoder;
 mod layers;
 mod profile;
@@ -8,6 +9,7 @@ mod shape;
 use jiff::tz::TimeZone;
 use weir_expr::{Dialect, Expr, Field, Template};
 
+pub use self::catalog::Catalog;
 use super::{Checked, Entry, Item, PluginUse, Table};
 use crate::model::topic::{Captures, TopicFilter};
 use crate::model::{Text, Value};

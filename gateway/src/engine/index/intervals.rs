@@ -37,6 +37,15 @@ impl<T: Default> Intervals<T> {
         alike.all.entry((ordinal(start), ordinal(end))).or_default()
     }
 
+    /// Keeps the intervals whose values are `wanted`, and says whether there are any.
+    pub fn retain(&mut self, mut wanted: impl FnMut(&mut T) -> bool) -> bool {
+        self.0.retain(|_, Alike { all, .. }| {
+            all.retain(|_, value| wanted(value));
+            !all.is_empty()
+        });
+        !self.0.is_empty()
+    }
+
     /// The values of the intervals that hold a number.
     #[inline]
     pub fn holding(&self, number: f64) -> impl Iterator<Item = &T> {

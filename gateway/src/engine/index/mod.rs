@@ -15,11 +15,13 @@ use foldhash::HashMap;
 use sieve::Sieve;
 use weir_expr::{Scope, Selector, TypePattern};
 
+use crate::config::IndexOrder;
 use crate::model::Text;
 
 /// The selectors of rules, which are known by their place in the engine.
 #[derive(Default)]
 pub struct Index {
+    pub order: IndexOrder,
     exact: HashMap<Text, Sieve>,
     below: HashMap<Text, Sieve>,
     inputs: Option<Sieve>,
@@ -41,15 +43,28 @@ impl Index {
         sieve.add(condition.as_ref(), rule);
     }
 
-    /// Gives the rules that may want an event. One with several selectors may come twice.
+    /// Gives each rule its new place, and takes out those that have none. Nothing is sorted anew.
+    pub fn renumber(&mut self, places: &[Option<usize>]) {
+        self.exact.retain(|_, sieve| sieve.renumber(places));
+        self.below.retain(|_, sieve| sieve.renumber(places));
+        self.inputs.take_if(|sieve| !sieve.renumber(places));
+    }
+
+    /// Gives the rules that may want an input, or a rule's output if it is `derived`. A rule may
+    /// come more than once.
     #[inline]
-    pub fn find(&mut self, kind: &str, event: &dyn Scope, found: &mut impl FnMut(usize)) {
+    pub fn find(
+        &mut self,
+        (kind, derived): (&str, bool),
+        event: &dyn Scope,
+        found: &mut impl FnMut(usize),
+    ) {
+        let mut sift = |sieve: &mut Sieve| sieve.find(event, self.order, found);
         for parent in parents(kind, self.longest_parent) {
-            self.below.get_mut(parent).into_iter().for_each(|sieve| sieve.find(event, found));
+            self.below.get_mut(parent).into_iter().for_each(&mut sift);
         }
-        for sieve in self.exact.get_mut(kind).into_iter().chain(&mut self.inputs) {
-            sieve.find(event, found);
-        }
+        self.exact.get_mut(kind).into_iter().for_each(&mut sift);
+        self.inputs.iter_mut().filter(|_| !derived).for_each(sift);
     }
 
     /// Whether any rule may want an event of this type.

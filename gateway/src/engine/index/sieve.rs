@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use weir_expr::{Constraint, Demand, Expr, Scope};
+use weir_expr::{Constraint, Demand, Dialect, Expr, Scope};
 
 use super::probe::{Attribute, Probe, Reading};
 use super::tree::{Entry, Tree};
+use crate::config::IndexOrder;
 use crate::model::Text;
 
 /// The order is reviewed when events have taken so many steps for each selector, so that a review
@@ -45,20 +46,32 @@ pub struct Sieve {
 
 impl Sieve {
     pub fn add(&mut self, condition: Option<&Expr>, rule: usize) {
+        for way in condition.map_or_else(|| vec![Vec::new()], Expr::ways) {
+            self.add_way(&way, rule);
+        }
+    }
+
+    fn add_way(&mut self, way: &[Constraint], rule: usize) {
         let mut probes = BTreeMap::<Attribute, Probe>::new();
-        for Constraint { attribute, demand } in condition.iter().flat_map(|it| it.constraints()) {
-            let probe = Probe::new(&demand);
-            let earlier = probes.entry(self.number(attribute, &demand));
-            earlier.and_modify(|earlier| earlier.narrow(probe.clone())).or_insert(probe);
+        for Constraint { attribute, demand } in way {
+            let Some(attribute) = self.number(attribute, demand) else { continue };
+            let probe = Probe::new(demand);
+            probes.entry(attribute).and_modify(|it| it.narrow(probe.clone())).or_insert(probe);
         }
         let entry = Entry { rule, probes: probes.into_iter().collect() };
         self.entries.push(entry.clone());
         self.tree.add(entry, &self.ranks);
     }
 
+    /// Says whether any selector is left.
+    pub fn renumber(&mut self, places: &[Option<usize>]) -> bool {
+        self.entries.retain_mut(|entry| entry.renumber(places));
+        self.tree.renumber(places)
+    }
+
     /// Gives the rules that an event may concern. Each attribute is worked out at most once.
     #[inline]
-    pub fn find(&mut self, event: &dyn Scope, found: &mut impl FnMut(usize)) {
+    pub fn find(&mut self, event: &dyn Scope, order: IndexOrder, found: &mut impl FnMut(usize)) {
         if let [only] = &self.entries[..] {
             // It is as soon judged as probed.
             return found(only.rule);
@@ -79,7 +92,9 @@ impl Sieve {
             self.review(&sample);
         } else if self.lately.1 > STEPS_PER_REVIEW * self.entries.len().max(SAMPLE_EVENTS) {
             let (events, steps) = std::mem::take(&mut self.lately);
-            if steps > CHEAP * events && self.attributes.len() <= MOST_REVIEWED {
+            let may_change =
+                order == IndexOrder::Adaptive && self.attributes.len() <= MOST_REVIEWED;
+            if may_change && steps > CHEAP * events {
                 self.sample.get_or_insert_default();
             }
         }
@@ -87,18 +102,21 @@ impl Sieve {
 
     /// Until the stream says otherwise, equalities come before ranges, and both before whole
     /// conditions, which few selectors share.
-    fn number(&mut self, attribute: Expr, demand: &Demand) -> Attribute {
-        *self.numbers.entry(attribute.text().trim_end().into()).or_insert_with(|| {
-            let class = match demand {
-                Demand::OneOf(values) if values.first().is_some_and(|it| it.is_true()) => 2,
-                Demand::OneOf(_) => 0,
-                Demand::Within(..) => 1,
-            };
-            self.ranks.push(class * (usize::MAX / 3) + self.attributes.len());
-            self.readings.push(Default::default());
-            self.attributes.push(attribute);
-            self.attributes.len() - 1
-        })
+    fn number(&mut self, attribute: &str, demand: &Demand) -> Option<Attribute> {
+        if let Some(number) = self.numbers.get(attribute) {
+            return Some(*number);
+        }
+        let class = match demand {
+            Demand::OneOf(values) if values.first().is_some_and(|it| it.is_true()) => 2,
+            Demand::OneOf(_) => 0,
+            Demand::Within(..) => 1,
+        };
+        let number = self.attributes.len();
+        self.attributes.push(Expr::parse(attribute, Dialect::RULE).ok()?);
+        self.ranks.push(class * (usize::MAX / 3) + number);
+        self.readings.push(Default::default());
+        self.numbers.insert(attribute.into(), number);
+        Some(number)
     }
 
     /// Takes up the order that a sample calls for, if that clearly takes fewer steps over it.
@@ -138,9 +156,10 @@ impl Sieve {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
-    use weir_expr::{Dialect, EventScope, NoSite};
+    use weir_expr::{EventScope, NoSite};
 
     use super::*;
+    use crate::config::IndexOrder::{Adaptive, Fixed};
     use crate::engine::index::tests::event;
 
     /// 1,600 rules, each for a cell of a grid whose cells overlap along `x`.
@@ -155,11 +174,15 @@ mod tests {
     }
 
     /// Sends events, and gives the steps that the last took and how often the order changed.
-    fn send(sieve: &mut Sieve, data: impl Fn(i64) -> serde_json::Value) -> (usize, usize) {
+    fn send(
+        sieve: &mut Sieve,
+        order: IndexOrder,
+        data: impl Fn(i64) -> serde_json::Value,
+    ) -> (usize, usize) {
         let (mut steps, mut changes) = (0, 0);
         for number in 0..30_000 {
             let (event, before) = (event("t", data(number)), (sieve.ranks.clone(), sieve.lately.1));
-            sieve.find(&EventScope::new(&event, &NoSite), &mut drop);
+            sieve.find(&EventScope::new(&event, &NoSite), order, &mut drop);
             steps = sieve.lately.1.saturating_sub(before.1);
             changes += usize::from(sieve.ranks != before.0);
         }
@@ -169,8 +192,14 @@ mod tests {
     #[test]
     fn it_sorts_first_by_the_attribute_that_proves_selective_and_then_stays() {
         let mut sieve = grid();
-        assert_eq!(send(&mut sieve, |n| json!({"x": -1, "y": n % 40})), (1, 0));
-        assert_eq!(send(&mut sieve, |n| json!({"x": 50, "y": 40 + n % 40})), (1, 1));
+        assert_eq!(send(&mut sieve, Adaptive, |n| json!({"x": -1, "y": n % 40})), (1, 0));
+        assert_eq!(send(&mut sieve, Adaptive, |n| json!({"x": 50, "y": 40 + n % 40})), (1, 1));
+    }
+
+    #[test]
+    fn a_fixed_order_stays_however_badly_it_suits() {
+        let (steps, changes) = send(&mut grid(), Fixed, |n| json!({"x": 50, "y": 40 + n % 40}));
+        assert!(steps > 40 && changes == 0, "{steps} steps, {changes} changes");
     }
 
     #[test]
@@ -182,8 +211,11 @@ mod tests {
         }
         // Now `x` is a little more selective, and now `y`.
         let wobble = |n: i64| n / 1_000 % 2;
-        let (steps, changes) =
-            send(&mut sieve, |n| json!({"x": 10 + wobble(n), "y": 11 - wobble(n), "z": 1}));
+        let (steps, changes) = send(
+            &mut sieve,
+            Adaptive,
+            |n| json!({"x": 10 + wobble(n), "y": 11 - wobble(n), "z": 1}),
+        );
         assert!(steps > CHEAP && changes == 0, "{steps} steps, {changes} changes");
     }
 }

@@ -26,8 +26,8 @@ fn index_of(texts: &[String]) -> (Index, Vec<Selector>) {
 
 fn found(index: &mut Index, event: &Event) -> BTreeSet<usize> {
     let mut found = BTreeSet::new();
-    index.find(&event.kind, &EventScope::new(event, &NoSite), &mut |rule| {
-        assert!(found.insert(rule));
+    index.find((&event.kind, false), &EventScope::new(event, &NoSite), &mut |rule| {
+        found.insert(rule);
     });
     found
 }
@@ -67,6 +67,8 @@ fn selector() -> impl Strategy<Value = String> {
         2 => (name(), constant(), constant()).prop_map(|(name, a, b)| format!("{name} in [{a}, {b}]")),
         2 => (name(), constant(), constant()).prop_map(|(it, a, b)| format!("({it} >= {a} and {it} <= {b})")),
         1 => (name(), constant()).prop_map(|(name, it)| format!("(b or not {name} == {it})")),
+        2 => (name(), constant(), constant()).prop_map(|(it, a, b)| format!("({it} == {a} or (b) > {b} and a)")),
+        1 => (name(), constant()).prop_map(|(name, it)| format!("({name} == {it} or context('x') == null)")),
         1 => name().prop_map(|name| format!("{name} != context('mode')")),
     ];
     let kind = select(&["t", "t", "t", "t.u", "t.*", "tu.*", "*"][..]);
@@ -124,24 +126,65 @@ proptest! {
             prop_assert!(found.is_empty() || index.wants(&event.kind));
         }
     }
+
+    #[test]
+    fn after_rules_have_gone_and_come_it_finds_what_a_new_one_does(
+        texts in prop::collection::vec(selector(), 2..150),
+        stays in prop::collection::vec(any::<bool>(), 150),
+        events in prop::collection::vec(any_event(), 40),
+    ) {
+        let (old, added) = texts.split_at(texts.len() / 2);
+        let mut now = added.to_vec();
+        let place = |(text, stays): (&String, bool)| {
+            stays.then(|| now.push(text.clone())).map(|()| now.len() - 1)
+        };
+        let places = Vec::from_iter(old.iter().zip(stays).map(place));
+        let ((mut index, _), (mut new, selectors)) = (index_of(old), index_of(&now));
+        index.renumber(&places);
+        (0..added.len()).for_each(|rule| index.add(&selectors[rule], rule));
+        for event in &events {
+            let scope = &EventScope::new(event, &NoSite);
+            let [kept, fresh] = [&mut index, &mut new].map(|index| {
+                let met = |rule: &usize| meets(&selectors[*rule], event, scope);
+                (Vec::from_iter(found(index, event).into_iter().filter(met)), index.wants(&event.kind))
+            });
+            prop_assert_eq!(kept, fresh);
+        }
+    }
 }
 
 #[test]
 fn it_rules_out_by_equalities_lists_ranges_and_shared_conditions() {
     let texts = (0..400).map(|rule| match (rule % 4, rule / 4) {
-        (0, n) => format!("t(id == 'd{n}' and value > 35)"),
+        (0, n) => format!("t(tag == 'd{n}' and value > 35)"),
         (1, n) => format!("t(line in [{n}, {}])", n + 1),
         (2, n) => format!("t({n} <= load and load <= {n}.5)"),
         (_, n) => format!("t(abs(tilt) > 10 and depth <= {n})"),
     });
     let (mut index, _) = index_of(&Vec::from_iter(texts));
     for (data, rules) in [
-        (json!({"id": "d7", "value": 40}), &[28][..]),
-        (json!({"id": "d7", "value": 30, "load": 3.75, "tilt": 1, "depth": 0}), &[]),
+        (json!({"tag": "d7", "value": 40}), &[28][..]),
+        (json!({"tag": "d7", "value": 30, "load": 3.75, "tilt": 1, "depth": 0}), &[]),
         (json!({"line": "3"}), &[9, 13]),
         (json!({"load": 3.5}), &[14]),
         (json!({"tilt": -11, "depth": 98}), &[395, 399]),
     ] {
         assert_eq!(Vec::from_iter(found(&mut index, &event("t", data))), rules);
     }
+}
+
+#[test]
+fn it_rules_out_by_each_side_of_an_or() {
+    let texts = (0..100).map(|n| format!("t((tag == {n} or twin == {n}) and (value != null))"));
+    let (mut index, _) = index_of(&Vec::from_iter(texts));
+    let both = event("t", json!({"tag": 7, "twin": 9, "value": 1}));
+    assert_eq!(Vec::from_iter(found(&mut index, &both)), [7, 9]);
+    assert!(found(&mut index, &event("t", json!({"tag": 7}))).is_empty());
+}
+
+#[test]
+fn a_condition_with_very_many_ways_takes_few_entries() {
+    let text = vec!["(a == 1 or b == 2)"; 60].join(" and ");
+    let condition = weir_expr::Expr::parse(&text, Dialect::RULE).unwrap();
+    assert_eq!(condition.ways().len(), 32);
 }

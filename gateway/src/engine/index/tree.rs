@@ -16,7 +16,7 @@ const FEW: usize = 3;
 /// How many attributes deep it sorts.
 const DEEPEST: usize = 8;
 
-/// One selector.
+/// One way in which a selector can be met.
 #[derive(Clone)]
 pub struct Entry {
     pub rule: usize,
@@ -41,6 +41,11 @@ struct Branch {
 }
 
 impl Entry {
+    /// Says whether its rule has a place.
+    pub fn renumber(&mut self, places: &[Option<usize>]) -> bool {
+        places[self.rule].map(|place| self.rule = place).is_some()
+    }
+
     /// The first in `ranks` of its probes that the path to a node has not made. A list puts it in
     /// a place for each item, so only one is sorted by.
     fn next(&self, path: &[Attribute], ranks: &[usize]) -> Option<&(Attribute, Probe)> {
@@ -81,6 +86,18 @@ impl Tree {
             }
         }
         path.pop();
+    }
+
+    /// Says whether any entry is left.
+    pub fn renumber(&mut self, places: &[Option<usize>]) -> bool {
+        self.entries.retain(|entry| entry.renumber(places));
+        if let Some(branches) = &mut self.branches {
+            branches.0.retain(|_, Branch { equal, within }| {
+                equal.retain(|_, below| below.renumber(places));
+                within.retain(|below| below.renumber(places)) || !equal.is_empty()
+            });
+        }
+        !self.entries.is_empty() || self.branches.as_ref().is_some_and(|it| !it.0.is_empty())
     }
 
     /// Gives the rules whose probes an event passes, and says how many steps led to none.

@@ -36,13 +36,13 @@ pub struct Rule {
     pub(super) contexts: Vec<Text>,
     pub(super) listener: Listener,
     /// None if the rule is only its selectors.
-    pub(super) caller: Option<Caller>,
+    pub(super) caller: Option<Box<Caller>>,
     pub(super) accepts_late: bool,
     /// Its selectors read a context, so they are judged only when shallower rules have run.
     reads_contexts: bool,
     /// The types of the context events that its plugin watches.
     watches: Vec<Text>,
-    definition: Definition,
+    definition: Arc<Definition>,
     /// The component of its plugin.
     component: Digest,
     /// What its plugin keys by unless told, and whether its reports end. A plugin that differs in
@@ -74,6 +74,15 @@ impl Rule {
             .narrowed()
             .chain(clear)
             .chain(self.watches.iter().map(watched).map(Cow::Owned))
+    }
+
+    /// Whether the index lists another rule just as this one.
+    pub(super) fn selects_as(&self, other: &Self) -> bool {
+        let written = |selector: Cow<Selector>| {
+            (selector.kind.clone(), selector.condition.as_ref().map(|it| it.text().to_owned()))
+        };
+        self.immediate == other.immediate
+            && self.selectors().map(written).eq(other.selectors().map(written))
     }
 
     /// When it next has something to do, though no event comes.
@@ -201,7 +210,8 @@ impl Rule {
     /// The reports of the rule's plugin.
     fn call(&mut self, inbox: &[Delivery], slice: &mut Slice) -> Vec<(Report, Trigger)> {
         let Some(caller) = &mut self.caller else { return Vec::new() };
-        let (mut batch, mut harvest) = (Batch::default(), Harvest::new(slice));
+        let mut harvest = Harvest::new(slice);
+        let mut batch = Batch::with_room(inbox.len().min(caller.batch_len()));
         // For each input of the plugin, the index of its event in the slice.
         let mut given: Vec<Option<usize>> = Vec::with_capacity(inbox.len());
         // In `best_effort` an input is ahead of the time that the stream has reached.
@@ -217,12 +227,15 @@ impl Rule {
             });
             given.push(None);
         }
-        for delivery in inbox {
+        for (at, delivery) in inbox.iter().enumerate() {
             if batch.is_full(caller.batch_len()) {
                 let next = slice.events[delivery.index].place.time;
                 batch.through =
                     if slice.in_order() { next - Duration::TICK } else { slice.through };
-                let full = std::mem::take(&mut batch);
+                let full = std::mem::replace(
+                    &mut batch,
+                    Batch::with_room((inbox.len() - at).min(caller.batch_len())),
+                );
                 let first = given.len() - full.entries.len();
                 caller.call(full, first, slice, &mut harvest);
             }

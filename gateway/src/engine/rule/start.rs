@@ -1,6 +1,7 @@
 //! Starts a rule's plugin, and checks the rule against what that needs.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use weir_expr::{Dialect, Expr, TypePattern};
 
@@ -17,10 +18,9 @@ use crate::model::{Digest, EntryKind, Map, Reminder, Text, context_type, is_rese
 
 /// A rule that has started, with what is needed to give it its place among the others.
 pub struct Started {
-    pub(in crate::engine) rule: Rule,
+    pub(in crate::engine) rule: Box<Rule>,
     pub(in crate::engine) links: Links,
     pub(in crate::engine) place: Place,
-    pub(in crate::engine) sketch: Sketch,
 }
 
 /// All that a plugin's state depends on.
@@ -44,7 +44,7 @@ impl Started {
         starter: Starter<PatternNeeds, Progress>,
         component: Digest,
         warnings: &mut Vec<ConfigError>,
-    ) -> Checked<Self> {
+    ) -> Checked<(Self, Sketch)> {
         let config::Rule { name, uses, outputs, during, immediate, accepts_late, .. } = config;
         let place = uses.settings.place.clone();
         let (plugin, needs) = Guarded::start(starter, &uses)?;
@@ -67,11 +67,13 @@ impl Started {
         check_outputs(&outputs, &needs, &place, warnings)?;
 
         let links = links(&listener, &outputs, &needs, &contexts);
-        let caller = (!needs.only_selects)
-            .then(|| Caller::new(format!("rules.{name}").into(), plugin, &needs, uses.limits));
+        let caller = (!needs.only_selects).then(|| {
+            Caller::new(format!("rules.{name}").into(), plugin, &needs, uses.limits).into()
+        });
         let watched = needs.reads_contexts.iter().filter(|_| needs.watches_contexts);
         let aggregates = outputs.aggregates();
-        let definition = Definition { written: uses.written, immediate, accepts_late, aggregates };
+        let definition =
+            Arc::new(Definition { written: uses.written, immediate, accepts_late, aggregates });
         let sketch = Sketch {
             name: name.clone(),
             definition: definition.clone(),
@@ -81,7 +83,7 @@ impl Started {
             makes: links.makes.clone(),
             contexts: contexts.iter().chain(&needs.reads_contexts).cloned().collect(),
         };
-        let rule = Rule {
+        let rule = Box::new(Rule {
             immediate,
             inbox: Vec::new(),
             news: caller.as_ref().map(|_| (EntryKind::Start, None)),
@@ -99,8 +101,8 @@ impl Started {
             handover: None,
             evictions: Reminder::default(),
             reporter: Reporter::new(name, outputs, during, &needs, uses.limits),
-        };
-        Ok(Self { rule, links, place, sketch })
+        });
+        Ok((Self { rule, links, place }, sketch))
     }
 }
 

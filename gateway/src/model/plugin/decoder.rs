@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::{Fault, SavedState, StartError};
+use super::{Condition, Fault, SavedState, StartError};
 use crate::model::{Message, Text, Value};
 
 /// Starts one decoder in an instance of its own, afresh or from saved state.
@@ -17,9 +17,9 @@ pub trait Decoding: Send {
     /// Gives it a message that an earlier instance has decoded, to bring its state up to date.
     fn repeat(&mut self, message: &Message) -> Result<(), Fault>;
 
-    /// Whether it takes so much more memory than at its start that a new instance should go on.
-    fn is_worn(&mut self) -> bool {
-        false
+    /// That of its instance.
+    fn condition(&self) -> Condition {
+        Condition::Sound
     }
 
     /// Its state.

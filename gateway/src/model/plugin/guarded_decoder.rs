@@ -6,7 +6,8 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Decoded, DecoderStarter, Decoding, Fault, Past, Rebuildable, Repeatable, SavedState, StartError,
+    Condition, Decoded, DecoderStarter, Decoding, Fault, Past, Rebuildable, Repeatable, SavedState,
+    StartError,
 };
 use crate::model::{Duration, Message, Text, Time};
 
@@ -25,8 +26,8 @@ impl Repeatable for dyn Decoding {
         self.repeat(message)
     }
 
-    fn needs_renewal(&mut self) -> bool {
-        self.is_worn()
+    fn instance(&self) -> Condition {
+        self.condition()
     }
 
     fn state(&mut self) -> Result<SavedState, Fault> {

@@ -17,6 +17,22 @@ const LOG_PER_STATE: usize = 4;
 /// Below this many bytes of steps, saving is not worth a call.
 const LEAST_LOG: usize = 16 << 10;
 
+/// Rules that share an instance are small and many, and their logs would outweigh all else.
+const LEAST_SHARED_LOG: usize = 2 << 10;
+
+/// How an instance is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    /// It can go on.
+    Sound,
+    /// It can go on, and holds other rules too.
+    Shared,
+    /// It takes so much more memory than at its start that a new one should go on from its state.
+    Worn,
+    /// It was shared and has been given up, which need not be this rule's fault.
+    Spoilt,
+}
+
 /// A plugin whose steps can be taken again.
 pub trait Repeatable {
     /// All that it was given in one call.
@@ -25,8 +41,8 @@ pub trait Repeatable {
     /// Takes a step that an earlier instance has taken.
     fn take_again(&mut self, step: &Self::Step) -> Result<(), Fault>;
 
-    /// Whether a new instance should go on from its state.
-    fn needs_renewal(&mut self) -> bool;
+    /// The condition of its instance.
+    fn instance(&self) -> Condition;
 
     /// Its state.
     fn state(&mut self) -> Result<SavedState, Fault>;
@@ -37,18 +53,20 @@ pub trait Repeatable {
 pub struct Past<Step> {
     saved: Option<Vec<Bytes>>,
     steps: Vec<Arc<Step>>,
-    /// The bytes that may still be logged before the next save.
-    room: usize,
+    /// Roughly the bytes of those.
+    logged: usize,
 }
 
 impl<Step> Past<Step> {
     fn resting_on(saved: Option<SavedState>) -> Self {
-        let size: usize = saved.iter().flatten().map(Vec::len).sum();
-        Self {
-            saved: saved.map(|chunks| chunks.into_iter().map(Bytes::from).collect()),
-            steps: Vec::new(),
-            room: LEAST_LOG.max(LOG_PER_STATE * size),
-        }
+        let saved = saved.map(|chunks| chunks.into_iter().map(Bytes::from).collect());
+        Self { saved, steps: Vec::new(), logged: 0 }
+    }
+
+    /// Whether its steps take more than `least` bytes, and enough beside its state to save anew.
+    fn is_long(&self, least: usize) -> bool {
+        self.logged >= least
+            && self.logged / LOG_PER_STATE >= self.saved.iter().flatten().map(Bytes::len).sum()
     }
 
     /// Whether it has steps, which only the plugin that took them is sure to understand.
@@ -66,16 +84,20 @@ pub struct Rebuildable<P: Repeatable + ?Sized> {
     running: Option<Box<P>>,
     /// None if saving has failed, so that the next fault costs the whole state.
     past: Option<Past<P::Step>>,
+    /// No new instance has failed to take the place of a worn one.
+    renews: bool,
 }
 
 impl<P: Repeatable + ?Sized> Rebuildable<P> {
     /// Starts one that has seen nothing.
     pub fn start(starter: Starter<P>) -> Result<Self, StartError> {
-        Ok(Self { running: Some(starter(None)?), starter, past: Some(Past::resting_on(None)) })
+        let (running, past) = (Some(starter(None)?), Some(Past::resting_on(None)));
+        Ok(Self { starter, running, past, renews: true })
     }
 
     /// Makes a call. If that fails, the plugin is as if it had never been made.
     pub fn call<T>(&mut self, call: impl FnOnce(&mut P) -> Result<T, Fault>) -> Result<T, Fault> {
+        self.running.take_if(|running| running.instance() == Condition::Spoilt);
         let mut running = match self.running.take() {
             Some(running) => running,
             None => {
@@ -94,7 +116,7 @@ impl<P: Repeatable + ?Sized> Rebuildable<P> {
     /// Notes a step that it has taken, which takes about so many bytes.
     pub fn log(&mut self, step: P::Step, size: usize) {
         if let Some(past) = &mut self.past {
-            past.room = past.room.saturating_sub(size);
+            past.logged = past.logged.saturating_add(size);
             past.steps.push(Arc::new(step));
         }
     }
@@ -102,15 +124,18 @@ impl<P: Repeatable + ?Sized> Rebuildable<P> {
     /// Saves the plugin's state if it is time to, and renews an instance that is worn. One that
     /// fails to save is put back and is not asked again, since the log would grow without end.
     pub fn tidy(&mut self) -> Result<(), Fault> {
-        let is_worn = self.running.as_mut().is_some_and(|running| running.needs_renewal());
-        if self.past.as_ref().is_none_or(|past| past.room > 0 && !is_worn) {
+        let condition = self.running.as_ref().map(|running| running.instance());
+        let is_worn = self.renews && condition == Some(Condition::Worn);
+        let least = if condition == Some(Condition::Shared) { LEAST_SHARED_LOG } else { LEAST_LOG };
+        if !self.past.as_ref().is_some_and(|past| is_worn || past.is_long(least)) {
             return Ok(());
         }
         let saved = self.call(P::state).inspect_err(|_| {
             self.running = self.past.take().and_then(|past| self.build(&past).ok());
         })?;
-        if is_worn && let Ok(renewed) = (self.starter)(Some(&saved)) {
-            self.running = Some(renewed);
+        if is_worn {
+            let renewed = (self.starter)(Some(&saved));
+            self.renews = renewed.map(|renewed| self.running = Some(renewed)).is_ok();
         }
         self.past = Some(Past::resting_on(Some(saved)));
         Ok(())
@@ -151,7 +176,13 @@ impl<P: Repeatable + ?Sized> Rebuildable<P> {
             StartError::Fault(fault) => fault,
             other => Fault::new(other.to_string()),
         })?;
-        past.steps.iter().try_for_each(|step| running.take_again(step))?;
-        Ok(running)
+        let has_neighbours = matches!(running.instance(), Condition::Shared | Condition::Spoilt);
+        let taken = past.steps.iter().try_for_each(|step| running.take_again(step));
+        if has_neighbours && running.instance() == Condition::Spoilt {
+            // Its next instance is its own.
+            drop(running);
+            return self.build(past);
+        }
+        taken.map(|()| running)
     }
 }

@@ -8,9 +8,12 @@ use crate::model::{Event, Map, Text, Value};
 /// That of an event.
 #[inline]
 pub fn of_event(Event { id, kind, source, subject, zone, causes, data, .. }: &Event) -> usize {
-    let texts = [id, kind, source].into_iter().chain(subject).chain(zone);
     size_of::<Event>()
-        + texts.map(behind).sum::<usize>()
+        + behind(id)
+        + behind(kind)
+        + behind(source)
+        + subject.as_ref().map_or(0, behind)
+        + zone.as_ref().map_or(0, behind)
         + causes.iter().map(|id| size_of::<Text>() + behind(id)).sum::<usize>()
         + of_map(data)
 }

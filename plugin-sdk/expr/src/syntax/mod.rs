@@ -56,7 +56,7 @@ pub(crate) enum Node {
     Negate(Box<Node>),
     /// Each operand with its place in the text.
     And(Vec<(Node, Range<usize>)>),
-    Or(Vec<Node>),
+    Or(Vec<(Node, Range<usize>)>),
     Compare(Comparison, Box<[Node; 2]>),
     Arithmetic(Box<Node>, Vec<(Arithmetic, Node)>),
     Call(Function, Vec<Node>),
@@ -108,15 +108,15 @@ impl Node {
         let descend = |node: &'a Node| node.walk(visit);
         match self {
             Self::Literal(_) | Self::Aggregate(_) => {}
-            Self::List(nodes) | Self::Or(nodes) | Self::Call(_, nodes) => {
-                nodes.iter().for_each(descend)
-            }
+            Self::List(nodes) | Self::Call(_, nodes) => nodes.iter().for_each(descend),
             Self::Path(path) => indexes(&path.steps).for_each(descend),
             Self::Access(base, steps) => {
                 [&**base].into_iter().chain(indexes(steps)).for_each(descend)
             }
             Self::Not(node) | Self::Negate(node) | Self::Matches(node, _) => node.walk(visit),
-            Self::And(operands) => operands.iter().map(|(node, _)| node).for_each(descend),
+            Self::And(operands) | Self::Or(operands) => {
+                operands.iter().map(|(node, _)| node).for_each(descend)
+            }
             Self::Compare(_, sides) => sides.iter().for_each(descend),
             Self::Arithmetic(first, rest) => {
                 [&**first].into_iter().chain(rest.iter().map(|(_, node)| node)).for_each(descend)

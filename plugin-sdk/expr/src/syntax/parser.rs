@@ -8,6 +8,7 @@ use crate::operator::{Arithmetic, Comparison};
 use crate::{Dialect, MAX_DEPTH, Value};
 
 type Parsed<T> = Result<T, SyntaxError>;
+type Placed = (Node, Range<usize>);
 
 /// Parses as much of `text` as is one expression, and says where that ends.
 pub(crate) fn parse_prefix(text: &str, dialect: Dialect) -> Parsed<(Node, usize)> {
@@ -67,31 +68,32 @@ impl<'a> Parser<'a> {
         self.nested(Self::or)
     }
 
-    /// One or more of something, each with its place in the text.
+    /// One or more of something, each with its place in the text. All but the last go to `earlier`,
+    /// so that one alone takes no allocation.
     fn separated(
         &mut self,
         separator: &str,
         parse: fn(&mut Self) -> Parsed<Node>,
-    ) -> Parsed<Vec<(Node, Range<usize>)>> {
-        let mut items = Vec::new();
+        earlier: &mut Vec<Placed>,
+    ) -> Parsed<Placed> {
         loop {
             let start = self.span.start;
-            items.push((parse(self)?, start..self.end));
+            let item = (parse(self)?, start..self.end);
             if !self.accept(separator)? {
-                return Ok(items);
+                return Ok(item);
             }
+            earlier.push(item);
         }
     }
 
     fn or(&mut self) -> Parsed<Node> {
-        let mut operands: Vec<_> =
-            self.separated("or", Self::and)?.into_iter().map(|(node, _)| node).collect();
-        Ok(if operands.len() == 1 { operands.remove(0) } else { Node::Or(operands) })
+        let mut earlier = Vec::new();
+        self.separated("or", Self::and, &mut earlier).map(|last| join(earlier, last, Node::Or))
     }
 
     fn and(&mut self) -> Parsed<Node> {
-        let mut operands = self.separated("and", Self::not)?;
-        Ok(if operands.len() == 1 { operands.remove(0).0 } else { Node::And(operands) })
+        let mut earlier = Vec::new();
+        self.separated("and", Self::not, &mut earlier).map(|last| join(earlier, last, Node::And))
     }
 
     fn not(&mut self) -> Parsed<Node> {
@@ -218,11 +220,22 @@ impl<'a> Parser<'a> {
     }
 
     /// What stands between commas, up to and including the closing bracket.
-    fn items(&mut self, close: &str) -> Parsed<Vec<(Node, Range<usize>)>> {
-        let items =
-            if self.at(close) { Vec::new() } else { self.separated(",", Self::expression)? };
+    fn items(&mut self, close: &str) -> Parsed<Vec<Placed>> {
+        let mut items = Vec::new();
+        if !self.at(close) {
+            self.separated(",", Self::expression, &mut items).map(|last| items.push(last))?;
+        }
         self.expect(close).map(|()| items)
     }
+}
+
+fn join(mut operands: Vec<Placed>, last: Placed, operator: fn(Vec<Placed>) -> Node) -> Node {
+    if operands.is_empty() {
+        return last.0;
+    }
+    operands.push(last);
+    operands.shrink_to_fit();
+    operator(operands)
 }
 
 /// A list of literals is built once, here.

@@ -53,7 +53,8 @@ impl Resolver<'_> {
 
     fn atom(&self, selectors: &mut Vec<wit::Selector>) -> Result<Atom, String> {
         let Placed { atom, role, step, every } = self.placed;
-        let conjuncts = atom.selector.condition.iter().flat_map(Expr::conjuncts);
+        let matters = |whole: &&Expr| self.reads(whole) != 0 || atom.pick == Pick::Last;
+        let conjuncts = atom.selector.condition.iter().filter(matters).flat_map(Expr::conjuncts);
         let (ties, own): (Vec<_>, Vec<_>) =
             conjuncts.partition(|conjunct| self.reads(conjunct) != 0);
         let reads = ties.iter().fold(0, |all, tie| all | self.reads(tie));

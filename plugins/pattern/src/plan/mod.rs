@@ -116,7 +116,10 @@ impl Plan {
         let in_match = |error| SettingError::syntax("match", error);
         let steps = syntax::parse(&settings.required::<Text>("match")?).map_err(in_match)?;
         let mut needs = Needs { selectors: Vec::new(), ..Needs::default() };
-        let (atoms, mut steps) = layout::lay_out(steps, &mut needs.selectors).map_err(in_match)?;
+        let (mut atoms, mut steps) =
+            layout::lay_out(steps, &mut needs.selectors).map_err(in_match)?;
+        atoms.shrink_to_fit();
+        steps.shrink_to_fit();
         let slots = checks::allot_slots(&atoms, &mut steps);
 
         let names: Vec<_> = atoms.iter().filter_map(|atom| atom.name.as_deref()).collect();
@@ -230,6 +233,7 @@ fn reads_context(selector: &wit::Selector) -> bool {
     let parsed = selector
         .text
         .as_ref()
+        .filter(|text| text.contains("context"))
         .and_then(|text| weir_sdk::expr::Selector::parse(text, Dialect::RULE).ok());
     parsed
         .and_then(|selector| selector.condition)

@@ -1,9 +1,12 @@
 //! MQTT topic filters, and the topics that are the gateway's own.
 
+mod trie;
+
 use std::fmt;
 use std::str::FromStr;
 
 use smallvec::SmallVec;
+pub use trie::Trie;
 
 use super::Text;
 
