@@ -90,7 +90,7 @@ impl Cgroup {
 
 impl Drop for Cgroup {
     fn drop(&mut self) {
-        // A compiler may outlive a gateway that was killed.
+        // Its last process takes a moment to go.
         for _ in 0..600 {
             if fs::remove_dir(&self.0).is_ok() {
                 return;

@@ -14,7 +14,7 @@ use crate::usage::Usage;
 use crate::workloads::{CROWD, Input, LONG_WINDOW, RULES, SEQUENCE, SHIFT, THRESHOLDS, Workload};
 
 /// The configuration that keeps the index from changing its order of attributes.
-const FROZEN: &str = "[index]\nadaptive = false\n";
+const FROZEN: &str = "[gateway]\nindex_order = 'fixed'\n";
 
 const CPU: &str = "CPU an event";
 
