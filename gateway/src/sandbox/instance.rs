@@ -7,6 +7,7 @@ use wasmtime::{Store, UpdateDeadline};
 
 use super::console::Console;
 use super::host::Host;
+use super::ticker::Ticker;
 use super::wit::{self, types};
 use super::{Plugin, Setup, trace, unpack};
 use crate::model::plugin::{Condition, Fault, SavedState};
@@ -15,6 +16,7 @@ use crate::model::{Batch, ContextReader};
 /// The store of one filter or decoder, or of some rules.
 pub struct Instance {
     store: Store<Host>,
+    ticker: Ticker,
     /// `limits.time`
     limit: Duration,
     /// The memory that it took to start.
@@ -43,6 +45,7 @@ impl Instance {
         });
         Self {
             store,
+            ticker: plugin.ticker.clone(),
             limit: Duration::from_micros(limit.micros().unsigned_abs()),
             memory_at_start: 0,
             needs_moment: plugin.needs_moment,
@@ -109,7 +112,7 @@ impl Instance {
         host.first_seen = None;
         self.store.set_epoch_deadline(1);
         let started = Instant::now();
-        let result = call(&mut self.store);
+        let result = self.ticker.during(|| call(&mut self.store));
         self.busy += started.elapsed();
         let console = &mut self.store.data_mut().console;
         let answer = result.map_err(|error| trace::fault(&error, console.last_words()))?;

@@ -10,6 +10,7 @@ mod filter;
 mod host;
 mod instance;
 mod pattern;
+mod ticker;
 mod trace;
 mod unpack;
 mod wasi;
@@ -32,10 +33,7 @@ use crate::model::plugin::{
 use crate::model::{Duration, Map, Printable, Text};
 use cache::Cache;
 use host::Host;
-
-/// How often a running call is looked in on. It is the grain of the time limit, and seldom enough
-/// to cost an idle gateway nothing.
-const EPOCH: Duration = Duration::from_millis(100);
+use ticker::Ticker;
 
 /// The major version of `weir:plugin`.
 const INTERFACE: &str = "1";
@@ -132,6 +130,7 @@ pub struct Setup {
 /// Compiles and loads components.
 pub struct Sandbox {
     linker: Linker<Host>,
+    ticker: Ticker,
     compiler: PathBuf,
     cache: Option<Cache>,
 }
@@ -140,6 +139,7 @@ pub struct Sandbox {
 #[derive(Clone)]
 pub struct Plugin {
     pre: InstancePre<Host>,
+    ticker: Ticker,
     /// It can read a clock or draw a random number.
     needs_moment: bool,
     /// Where its rules live, if they may share instances.
@@ -158,13 +158,13 @@ impl Sandbox {
         let mut linker = Linker::new(&engine);
         wit::InspectablePatternPlugin::add_to_linker::<_, HasSelf<_>>(&mut linker, |host| host)
             .map_err(flat)?;
-        let watched = engine.weak();
-        std::thread::Builder::new().name("epoch".to_owned()).spawn(move || {
-            while watched.upgrade().inspect(Engine::increment_epoch).is_some() {
-                std::thread::sleep(std::time::Duration::from_secs_f64(EPOCH.secs()));
-            }
-        })?;
-        Ok(Self { cache: cache.and_then(|folder| Cache::open(folder, &engine)), linker, compiler })
+        let ticker = Ticker::start(&engine)?;
+        Ok(Self {
+            cache: cache.and_then(|folder| Cache::open(folder, &engine)),
+            linker,
+            ticker,
+            compiler,
+        })
     }
 
     /// Compiles a component, unless the cache has it.
@@ -195,7 +195,8 @@ impl Sandbox {
         }
         let mut linker = self.linker.clone();
         let linked = wasi::link(&mut linker, component).and_then(|needs_moment| {
-            Ok(Plugin { pre: linker.instantiate_pre(component)?, needs_moment, commons: None })
+            let pre = linker.instantiate_pre(component)?;
+            Ok(Plugin { pre, ticker: self.ticker.clone(), needs_moment, commons: None })
         });
         linked.map_err(|error| {
             let is_offered =
