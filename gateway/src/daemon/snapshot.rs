@@ -1,5 +1,7 @@
 //! What `weir status` is told of a gateway: by the gateway, or from the file that it leaves.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::clock::system_time;
@@ -68,8 +70,9 @@ impl Snapshot {
         status: &Status,
     ) -> Self {
         let (state, watermark) = status.state();
+        let off = BTreeSet::from_iter(pipeline.switched_off().cloned());
         let rules = pipeline.usage().into_iter().map(|(name, usage)| RuleReport {
-            off: usage.is_none() && pipeline.is_off(&format!("rules.{name}")),
+            off: off.contains(format!("rules.{name}").as_str()),
             name,
             usage,
         });

@@ -64,9 +64,9 @@ impl Filter {
         })
     }
 
-    /// Whether it has this name, as in `filters.quiet`, and is switched off.
-    pub(super) fn is_off(&self, name: &str) -> bool {
-        self.plugin.is_none() && self.name == name
+    /// Its name, if it is switched off.
+    pub(super) fn off(&self) -> Option<&Text> {
+        self.plugin.is_none().then_some(&self.name)
     }
 
     /// Takes over the state of the same filter in an earlier configuration.

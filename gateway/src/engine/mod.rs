@@ -199,10 +199,10 @@ impl Engine {
         self.rules.list.iter().flat_map(|rule| rule.reporter.alerts.active())
     }
 
-    /// Whether a rule or filter, named as in `rules.overheat`, has been switched off for its faults.
-    pub fn is_off(&self, name: &str) -> bool {
-        self.filters.iter().any(|filter| filter.is_off(name))
-            || self.rules.list.iter().any(|rule| rule.is_off(name))
+    /// The rules and filters that have been switched off for their faults, as in `rules.overheat`.
+    pub fn switched_off(&self) -> impl Iterator<Item = &Text> {
+        let rules = self.rules.list.iter().filter_map(|rule| rule.caller.as_ref()?.off());
+        self.filters.iter().filter_map(Filter::off).chain(rules)
     }
 
     /// The rules that have selected events, and skipped every one for a null in its key.

@@ -322,7 +322,12 @@ impl Pipeline {
 
     /// Whether a rule or filter, named as in `rules.overheat`, has been switched off for its faults.
     pub fn is_off(&self, name: &str) -> bool {
-        self.engine.is_off(name)
+        self.switched_off().any(|off| off == name)
+    }
+
+    /// The names of all those.
+    pub fn switched_off(&self) -> impl Iterator<Item = &Text> {
+        self.engine.switched_off()
     }
 
     /// The rules that have selected events, and skipped every one for a null in its key.

@@ -78,8 +78,9 @@ impl Caller {
         if self.stepwise { 1 } else { self.batch_len }
     }
 
-    pub fn is_off(&self, name: &str) -> bool {
-        self.plugin.is_none() && self.name == name
+    /// Its name, if it is switched off.
+    pub fn off(&self) -> Option<&Text> {
+        self.plugin.is_none().then_some(&self.name)
     }
 
     pub fn is_running(&self) -> bool {

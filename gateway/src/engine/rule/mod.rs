@@ -92,11 +92,6 @@ impl Rule {
         plugin.into_iter().chain(self.reporter.alerts.deadline()).chain(handover).min()
     }
 
-    /// Whether it has this name, as in `rules.overheat`, and is switched off.
-    pub(super) fn is_off(&self, name: &str) -> bool {
-        self.caller.as_ref().is_some_and(|caller| caller.is_off(name))
-    }
-
     /// Whether it has selected events, and skipped every one for a null in its key.
     pub(super) fn is_keyless(&self) -> bool {
         self.listener.is_keyless()
