@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 use std::env::consts::ARCH;
 use std::fs;
+use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
 use crate::bench::{Bench, folder, in_repository, scratch};
-use crate::process::find;
+use crate::process::{find, run};
 use crate::replays::checked;
 use crate::report::grouped;
 use crate::workloads::{CROWD, LONG_WINDOW, RULES, SEQUENCE, SHIFT, THRESHOLDS, Workload};
@@ -63,12 +64,19 @@ pub fn check(bench: &Bench, renew: bool) -> Result<()> {
     Ok(())
 }
 
+fn valgrind() -> Result<Command> {
+    find("valgrind", "Valgrind (Debian: valgrind)")
+}
+
 fn count(bench: &Bench, workload: Workload) -> Result<usize> {
     let input = workload.write(&folder("inputs")?)?;
-    bench.compile(&input.config)?;
+    // Valgrind hides some of the processor's features, so the compiler must run under it too.
+    let mut tracing = valgrind()?;
+    tracing.args(["--tool=none", "--trace-children=yes", "--quiet"]);
+    run(bench.weir(Some(tracing))?.arg("check").arg(&input.config))?;
     let folder = scratch()?;
     let profile = folder.path().join("callgrind.out");
-    let mut valgrind = find("valgrind", "Valgrind (Debian: valgrind)")?;
+    let mut valgrind = valgrind()?;
     valgrind.args(["--tool=callgrind", &format!("--callgrind-out-file={}", profile.display())]);
     checked(bench.weir(Some(valgrind))?, &input)?;
     let profile = fs::read_to_string(profile)?;
