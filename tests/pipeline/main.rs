@@ -2,6 +2,7 @@
 
 mod alerts;
 mod bounds;
+mod children;
 mod configuration;
 mod contexts;
 mod decoders;

@@ -6,7 +6,7 @@ use super::broker::Overrides;
 use super::counted;
 use super::load::{self, ConfigArgument};
 use crate::config::{self, Config};
-use crate::mqtt::Broker;
+use crate::mqtt::{Broker, Uplink};
 use crate::sandbox::Sandbox;
 
 #[derive(clap::Args)]
@@ -18,10 +18,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let documents = config::read(args.config.path())?;
-    let config = Config::parse(&documents)?;
-    let gateway = args.overrides.name.clone().unwrap_or_else(|| config.gateway.to_string());
-    Broker::check(&args.overrides.connection()?.or(config.connection.clone())?, &gateway)?;
+    let path = args.config.path()?;
+    let documents = config::read(&path)?;
+    let mut config = Config::parse_with(&documents, &Default::default(), None)?;
+    config.gateway = args.overrides.name.clone().map_or(config.gateway, Into::into);
+    let config = config.finish()?;
+    Broker::check(&args.overrides.connection()?.or(config.connection.clone())?, &config.gateway)?;
+    if let Some(upstream) = &config.upstream {
+        Uplink::new(upstream, &config.gateway)?;
+    }
     let parts = [
         (config.rules.len(), "rule"),
         (config.filters.len(), "filter"),
@@ -29,5 +34,5 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     ];
     let parts = parts.map(|(count, noun)| counted(count as u64, noun)).join(", ");
     load::check_every_mode(&config, &documents, &Sandbox::new()?)?;
-    Ok(writeln!(io::stdout(), "{} is fine: {parts}", args.config.path().display())?)
+    Ok(writeln!(io::stdout(), "{} is fine: {parts}", path.display())?)
 }

@@ -1,19 +1,21 @@
-//! The `--data` flag of the commands that run a gateway or read one.
+//! The `--data` flag of the commands that read a gateway.
 
 use std::path::PathBuf;
 
+use super::places;
 use super::print::Format;
 
 #[derive(clap::Args)]
 pub struct DataDir {
-    /// The gateway's data folder
+    /// The gateway's data folder [default: ./weir-data, or else /var/lib/weir]
     #[arg(
         id = "data",
         long,
         global = true,
         display_order = 100,
         env = "WEIR_DATA",
-        default_value = "./weir-data",
+        default_value_os_t = places::data(),
+        hide_default_value = true,
         value_name = "DIR"
     )]
     pub path: PathBuf,

@@ -1,41 +1,49 @@
 //! From `--config` to a program, for the commands that do not run a gateway.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::tell;
-use crate::config::{self, Checked, Config};
+use super::{places, tell, wrong_call};
+use crate::config::{Checked, Config};
 use crate::model::{Document, Overrides, Text};
 use crate::pipeline::{Components, Program};
 use crate::sandbox::Sandbox;
 
 #[derive(clap::Args)]
 pub struct ConfigPath {
-    /// A TOML file, or a folder of them
+    /// A TOML file, or a folder of them [default: ./weir.toml, or else /etc/weir]
     #[arg(id = "config", long, env = "WEIR_CONFIG", value_name = "PATH")]
-    pub path: PathBuf,
+    pub given: Option<PathBuf>,
 }
 
 impl ConfigPath {
-    pub fn parse(&self) -> Checked<Config> {
-        Config::parse(&config::read(&self.path)?)
+    /// The one that is given, or else the usual one if there is one.
+    pub fn find(&self) -> Option<PathBuf> {
+        self.given.clone().or_else(places::config)
+    }
+
+    /// The same, for a command that cannot do without.
+    pub fn path(&self) -> anyhow::Result<PathBuf> {
+        self.find().ok_or_else(|| {
+            wrong_call(
+                "there is no ./weir.toml and no /etc/weir; name a configuration with --config",
+            )
+        })
     }
 }
 
 /// The configuration of a command that has no other argument.
 #[derive(clap::Args)]
 pub struct ConfigArgument {
-    /// A TOML file, or a folder of them
-    #[arg(required_unless_present = "config")]
+    /// The same as --config
     path: Option<PathBuf>,
-    /// The same, as other commands take it
-    #[arg(long, env = "WEIR_CONFIG", value_name = "PATH")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigPath,
 }
 
 impl ConfigArgument {
-    pub fn path(&self) -> &Path {
-        self.path.as_deref().or(self.config.as_deref()).unwrap_or(Path::new(""))
+    pub fn path(&self) -> anyhow::Result<PathBuf> {
+        self.path.clone().map_or_else(|| self.config.path(), Ok)
     }
 }
 

@@ -12,8 +12,11 @@ mod demo;
 mod discover;
 mod events;
 mod load;
+mod log;
+mod manual;
 mod password;
 mod past;
+mod places;
 mod plugin;
 mod print;
 mod replay;
@@ -21,18 +24,21 @@ mod restore;
 mod run;
 mod site;
 mod status;
+mod systemd;
 mod target;
 mod test;
 mod when;
 mod why;
 
-use std::io::{self, IsTerminal};
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 use tracing::Level;
 
+use self::log::LogFormat;
 use crate::config::{ConfigError, render};
 use crate::model::Printable;
 use crate::mqtt::{OpenError, VisitError};
@@ -82,6 +88,16 @@ enum Command {
     Restore(restore::Args),
     /// Make the hash of a password, for a user of the embedded broker
     Password(password::Args),
+    /// Print the script with which a shell completes these commands
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Write a man page for each command into a folder
+    ManPages {
+        /// The folder
+        folder: PathBuf,
+    },
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
     Compile,
 }
@@ -93,13 +109,9 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     // The demo tells its own story, which the gateway's log would interrupt.
     let level = if matches!(cli.command, Command::Demo(_)) { Level::WARN } else { Level::INFO };
-    tracing_subscriber::fmt()
-        .with_max_level(level)
-        .with_writer(io::stderr)
-        .with_ansi(io::stderr().is_terminal())
-        .with_target(false)
-        .log_internal_errors(false)
-        .init();
+    let format =
+        if let Command::Run(args) = &cli.command { args.log_format } else { LogFormat::Text };
+    log::start(level, format);
     let result = match cli.command {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),
@@ -118,9 +130,22 @@ pub fn main() -> ExitCode {
         Command::Backup(args) => backup::run(args),
         Command::Restore(args) => restore::run(args),
         Command::Password(args) => password::run(args),
+        Command::Completions { shell } => manual::completions(shell),
+        Command::ManPages { folder } => manual::man_pages(&folder),
         Command::Compile => sandbox::serve_compile(),
     };
-    result.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
+    match (result, format) {
+        (Ok(()), _) => ExitCode::SUCCESS,
+        (Err(error), LogFormat::Text) => fail(&error),
+        (Err(error), LogFormat::Json) => fail_in_log(&error),
+    }
+}
+
+/// Whatever reads a log of JSON must get its last line too.
+fn fail_in_log(error: &anyhow::Error) -> ExitCode {
+    tracing::error!("{}", format!("{error:#}").trim_end());
+    let is_of_call = error.is::<clap::Error>() || fault_of_configuration(error).is_some();
+    if is_of_call { ExitCode::from(2) } else { ExitCode::FAILURE }
 }
 
 fn fail(error: &anyhow::Error) -> ExitCode {

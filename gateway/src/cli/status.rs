@@ -2,7 +2,7 @@
 
 use std::io::{self, BufWriter, Write};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde_json::{Value as Json, json};
 
 use super::data::Asking;
@@ -10,9 +10,10 @@ use super::past;
 use super::print::{self, Format};
 use super::site::Site;
 use super::when::When;
-use crate::daemon::Snapshot;
 use crate::daemon::control::{Client, Presence};
+use crate::daemon::{Snapshot, ailments};
 use crate::model::{Alert, Counts, Duration, Notice, Printable, Text, Time};
+use crate::pipeline::ChildLink;
 use crate::store::{Filter, JournalHandle};
 
 /// How many sources a table shows. Those in trouble come first.
@@ -23,6 +24,9 @@ pub struct Args {
     /// Only the sources that were heard from then on: 2h, yesterday, 2026-01-05, 08:30
     #[arg(long, value_name = "WHEN", allow_hyphen_values = true)]
     since: Option<When>,
+    /// Only say whether it is healthy, and exit with 1 if it is not
+    #[arg(long, conflicts_with = "since")]
+    check: bool,
     #[command(flatten)]
     asking: Asking,
 }
@@ -39,7 +43,7 @@ struct Status {
     alerts: Vec<Alert>,
 }
 
-pub fn run(Args { since, asking: Asking { data, format } }: Args) -> Result<()> {
+pub fn run(Args { since, check, asking: Asking { data, format } }: Args) -> Result<()> {
     let head = past::head(&data.path)?;
     let (client, mut site) = (Client::new(&data.path)?, Site::open(&data.path)?);
     let (presence, mut snapshot) = client.status()?;
@@ -58,6 +62,9 @@ pub fn run(Args { since, asking: Asking { data, format } }: Args) -> Result<()> 
     let (gateway, revision) = (head.gateway, head.number);
     let status = Status { presence, gateway, revision, snapshot, last_record, alerts };
     let mut out = BufWriter::new(io::stdout().lock());
+    if check {
+        return status.check(&mut out, format);
+    }
     match format {
         Format::Table => status.describe(&mut out, &site)?,
         Format::Json => print::json(&mut out, &status.object())?,
@@ -76,6 +83,24 @@ impl Status {
             (Some(snapshot), Presence::Running) => &snapshot.state,
             _ => "offline",
         }
+    }
+
+    fn check(&self, out: &mut impl Write, format: Format) -> Result<()> {
+        let problems = ailments(self.state(), self.alerts.iter());
+        let ok = problems.is_empty();
+        match format {
+            Format::Table if ok => writeln!(out, "The gateway {} is healthy.", self.gateway)?,
+            Format::Table => {}
+            Format::Json => print::json(out, &json!({ "ok": ok, "problems": problems }))?,
+            Format::Csv => {
+                let rows =
+                    [json!("problem")].into_iter().chain(problems.iter().map(|it| json!(it)));
+                print::csv(out, rows.map(|cell| [cell]))?;
+            }
+        }
+        out.flush()?;
+        ensure!(ok, "the gateway {} is not healthy: {}", self.gateway, problems.join("\n"));
+        Ok(())
     }
 
     /// Durations are seconds, as in every output.
@@ -158,6 +183,18 @@ impl Status {
 fn tables(out: &mut impl Write, snapshot: &Snapshot, site: &Site) -> io::Result<()> {
     let millis = |span: Duration| Duration::from_millis(span.micros() / 1_000).to_string();
     let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".to_owned());
+
+    let rows = snapshot.children.iter().map(|child| {
+        let link = match child.link {
+            ChildLink::Up => "up",
+            ChildLink::Awaited => "awaited",
+            ChildLink::CutOff => "cut off",
+        };
+        let [last_seen, watermark] =
+            [child.last_seen, child.watermark].map(|time| or_dash(time.map(|it| site.time(it))));
+        [child.name.to_string(), link.to_owned(), last_seen, watermark]
+    });
+    print::section(out, ["CHILD", "LINK", "LAST SEEN", "WATERMARK"], rows)?;
 
     let mut sources: Vec<_> = snapshot.sources.iter().collect();
     sources.sort_by_key(|source| (source.clock_error.is_none(), source.late == 0));

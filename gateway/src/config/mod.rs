@@ -4,6 +4,7 @@
 mod connection;
 mod error;
 mod files;
+mod home_assistant;
 mod item;
 mod language;
 mod listing;
@@ -20,12 +21,13 @@ mod source;
 mod stability;
 mod storage;
 mod test;
+mod upstream;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use connection::{BrokerPlace, BrokerUrl, Connection, Listen, MqttVersion};
+pub use connection::{BrokerPlace, BrokerUrl, Connection, HttpListen, Listen, MqttVersion};
 pub use error::{ConfigError, Place};
 pub use files::{read, read_up_to, unmarked_utf16};
 pub use item::{Checked, Entry, Item, Table};
@@ -43,6 +45,7 @@ pub use source::{Catalog, EventShape, Format, Source};
 pub use stability::{Stability, StabilityMode};
 pub use storage::{Storage, SyncPolicy};
 pub use test::{Expected, Moment, Notation, Test, TestEvent};
+pub use upstream::Upstream;
 
 use crate::model::{Document, MAX_COMPONENT, Map, Overrides, Text};
 
@@ -51,6 +54,9 @@ const SECTIONS: &[&str] = &[
     "mqtt",
     "broker",
     "storage",
+    "upstream",
+    "http",
+    "homeassistant",
     "stability",
     "site",
     "zones",
@@ -81,6 +87,14 @@ pub struct Config {
     pub connection: Connection,
     /// What MQTT may make it do.
     pub rights: Rights,
+    /// The gateways that send their outputs to this one.
+    pub children: BTreeSet<Text>,
+    /// `[upstream]`
+    pub upstream: Option<Arc<Upstream>>,
+    /// Where metrics and the health check are served, if anywhere.
+    pub http: Option<HttpListen>,
+    /// The prefix of Home Assistant's discovery topics, if they are to be published.
+    pub home_assistant: Option<Text>,
     /// `[storage]`
     pub storage: Storage,
     /// `[stability]`
@@ -136,14 +150,23 @@ impl Config {
 
     /// Parses files as one configuration. No files are a gateway with no rules.
     pub fn parse(documents: &[Document]) -> Checked<Self> {
-        let mut config = Self::parse_with(documents, &Overrides::new(), None)?;
-        config.check_routes()?;
-        config.warnings.extend(config.faulty_route_files());
-        Ok(config)
+        Self::parse_with(documents, &Overrides::new(), None)?.finish()
+    }
+
+    /// What [`Self::parse`] does beyond [`Self::parse_with`].
+    pub fn finish(mut self) -> Checked<Self> {
+        self.check_under_its_name()?;
+        self.warnings.extend(self.faulty_route_files());
+        Ok(self)
+    }
+
+    /// Checks what depends on the gateway's name, which a flag may set after the files are parsed.
+    pub fn check_under_its_name(&self) -> Checked<()> {
+        self.check_routes().and_then(|()| self.check_tree())
     }
 
     /// Parses files with items laid over them, and as if `[site] mode` were this, if one is given.
-    /// It is one of their modes. [`Self::check_routes`] is left to the caller.
+    /// It is one of their modes. [`Self::check_under_its_name`] is left to the caller.
     pub fn parse_with(
         documents: &[Document],
         overrides: &Overrides,
@@ -163,12 +186,14 @@ impl Config {
             "may_publish",
             "max_rate",
             "index_order",
+            "children",
         ])?;
         let mut site = sections.table("site").only(&["timezone", "mode"])?;
         let modes = sections.named("modes");
         let mode = mode.or(site.read("mode", |mode| rule::known_mode(mode, &modes))?);
         let site = Arc::new(SiteModel::read(site, &mut sections, &mut warnings)?);
-        let stability = Stability::read(sections.table("stability"))?;
+        let children = upstream::children(&mut gateway)?;
+        let stability = Stability::read(sections.table("stability"), &children)?;
         Ok(Self {
             gateway: read_name(&mut gateway)?,
             max_rate: gateway.read("max_rate", |rate| rate.whole(1, 1_000_000))?,
@@ -177,6 +202,10 @@ impl Config {
                 .unwrap_or_default(),
             connection: Connection::read(sections.table("mqtt"), sections.table("broker"))?,
             rights: Rights::read(&mut gateway)?,
+            children,
+            upstream: Upstream::read(sections.table("upstream"))?.map(Arc::new),
+            http: sections.table("http").only(&["listen"])?.read("listen", Item::parsed)?,
+            home_assistant: home_assistant::read(sections.table("homeassistant"))?,
             storage: Storage::read(sections.table("storage"))?,
             sources: Source::read_all(sections.named("sources"))?,
             plugins: sections

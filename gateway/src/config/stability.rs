@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Checked, Item, Table};
-use crate::model::{Duration, Text};
+use crate::model::{Duration, Text, topic};
 
 /// `[stability]`
 #[derive(Clone, Debug, PartialEq)]
@@ -52,7 +52,8 @@ const KEYS_OF_MODES: [(&str, &[&str]); 4] = [
 ];
 
 impl Stability {
-    pub(super) fn read(table: Table) -> Checked<Self> {
+    /// The outputs of `children` come a window late, so by default their watermarks are waited for.
+    pub(super) fn read(table: Table, children: &BTreeSet<Text>) -> Checked<Self> {
         let mut table = table.only(&[
             "mode",
             "window",
@@ -63,7 +64,9 @@ impl Stability {
             "max_ahead",
         ])?;
         let names = ["fixed", "best_effort", "adaptive", "guaranteed"].map(|name| (name, name));
-        let name = table.read("mode", |mode| mode.choice(&names))?.unwrap_or("fixed");
+        let has_window = table.entries.iter().any(|entry| entry.name == "window");
+        let usual = if children.is_empty() || has_window { "fixed" } else { "guaranteed" };
+        let name = table.read("mode", |mode| mode.choice(&names))?.unwrap_or(usual);
         for (key, modes) in KEYS_OF_MODES.iter().filter(|(_, modes)| !modes.contains(&name)) {
             if let Some(item) = table.take(key) {
                 let modes = modes.join("\" or \"");
@@ -84,8 +87,7 @@ impl Stability {
                 StabilityMode::Adaptive { confidence, max_window }
             }
             "guaranteed" => {
-                let sources = table.require("wait_for", |list| list.each(Item::name))?;
-                StabilityMode::Guaranteed { wait_for: sources.into_iter().collect(), max_window }
+                StabilityMode::Guaranteed { wait_for: wait_for(&mut table, children)?, max_window }
             }
             _ => StabilityMode::Fixed,
         };
@@ -105,6 +107,20 @@ impl Stability {
     pub fn fix(&mut self, window: Duration) {
         (self.mode, self.window) = (StabilityMode::Fixed, window);
     }
+}
+
+/// The sources to wait for. The name of a child stands for the source of its watermarks.
+fn wait_for(table: &mut Table, children: &BTreeSet<Text>) -> Checked<BTreeSet<Text>> {
+    let list = |list: &Item| list.each(Item::name);
+    let names = match children.is_empty() {
+        true => table.require("wait_for", list)?,
+        false => {
+            table.read("wait_for", list)?.unwrap_or_else(|| children.iter().cloned().collect())
+        }
+    };
+    let source =
+        |name: Text| if children.contains(&name) { topic::own_source(&name) } else { name };
+    Ok(names.into_iter().map(source).collect())
 }
 
 fn confidence(item: &Item) -> Checked<f64> {

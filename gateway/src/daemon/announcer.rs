@@ -9,7 +9,7 @@ use serde_json::json;
 use tracing::{info, warn};
 
 use super::clock::system_time;
-use super::levels::levels;
+use super::levels::topic_of;
 use super::throttle::{LogLimit, Throttle};
 use crate::config::Qos;
 use crate::model::{Alert, Event, Key, Origin, Output, Printable, Rejection, Text, topic};
@@ -97,7 +97,7 @@ impl Announcer {
         }
     }
 
-    /// Puts a route's message in its place among the others.
+    /// Puts a message that was made elsewhere in its place among the others.
     pub fn add(&mut self, message: Outgoing) {
         self.messages.push(message);
     }
@@ -126,8 +126,7 @@ impl Announcer {
 
     /// Retains this on the topic of the value that an event announced. An empty one removes it.
     fn context(&mut self, announcement: &Event, payload: Bytes) {
-        let name = announcement.kind.strip_prefix(CONTEXT).unwrap_or_default();
-        let key = announcement.data.get("key").filter(|key| !key.is_null()).map(Key::new);
+        let (name, key) = context_slot(announcement);
         let topic = self.topic("context", name, key.as_ref());
         self.messages.push(Outgoing { topic, payload, retain: true, ..Outgoing::default() });
     }
@@ -178,9 +177,14 @@ impl Announcer {
     }
 
     fn topic(&self, level: &str, name: &str, key: Option<&Key>) -> Text {
-        let key = key.map(|key| levels(&key.parts())).unwrap_or_default();
-        [&self.prefix, level, &levels(&[name]), &key].into_iter().collect()
+        topic_of(&self.prefix, level, name, key)
     }
+}
+
+/// The name of the context that an event announces, and which of its values.
+pub fn context_slot(announcement: &Event) -> (&str, Option<Key>) {
+    let name = announcement.kind.strip_prefix(CONTEXT).unwrap_or_default();
+    (name, announcement.data.get("key").filter(|key| !key.is_null()).map(Key::new))
 }
 
 /// What `active/` says after an acknowledgement or escalation: the alert's own id and time, with

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::sync::oneshot;
 
+use super::monitor::Vitals;
 use super::snapshot::Snapshot;
 use crate::model::{Notice, Text};
 
@@ -21,6 +22,9 @@ pub enum Call {
     /// Take a checkpoint soon, so that the journal before it is no longer needed.
     Checkpoint,
     Snapshot(oneshot::Sender<Option<Snapshot>>),
+    Vitals(oneshot::Sender<Option<Box<Vitals>>>),
+    /// Only show that it goes on.
+    Pulse(oneshot::Sender<()>),
 }
 
 pub struct Bell {

@@ -74,7 +74,7 @@ impl Builder {
     pub fn check(&self, mut revision: Revision, fresh: &mut Fresh) -> Checked<Built> {
         check_size(&revision)?;
         let config = parse(&revision, None)?;
-        config.check_routes()?;
+        config.check_under_its_name()?;
         for mode in &config.other_modes {
             let in_mode = parse(&revision, Some(mode.clone())).and_then(|config| {
                 revision.standard = standard(&config, fresh)?;

@@ -5,12 +5,19 @@ use std::fmt::Write;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::config::is_noncharacter;
+use crate::model::{Key, Text};
 
 /// Far below MQTT's 65,535 bytes and the 200 levels at which Mosquitto hangs up.
 const MAX_BYTES: usize = 512;
 const MAX_LEVELS: usize = 16;
 /// How much of a longer text is kept before its hash.
 const HEAD_CHARS: usize = 32;
+
+/// The topic of a name, and perhaps a key, below one level of a gateway's prefix.
+pub fn topic_of(prefix: &str, level: &str, name: &str, key: Option<&Key>) -> Text {
+    let key = key.map(|key| levels(&key.parts())).unwrap_or_default();
+    [prefix, level, &levels(&[name]), &key].into_iter().collect()
+}
 
 /// A slash and one level for each part. Different parts never give the same levels.
 pub fn levels(parts: &[impl AsRef<str>]) -> String {

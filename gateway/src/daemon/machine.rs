@@ -1,6 +1,6 @@
 //! The pipeline under the configuration that the journal last put in force.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 
 use tracing::error;
@@ -47,6 +47,8 @@ pub struct Running {
     pub as_predecessor: Predecessor,
     /// The text of each rule, by its name.
     pub texts: Arc<BTreeMap<Text, Text>>,
+    /// The types of the events that its rules can make.
+    pub makes: BTreeSet<Text>,
 }
 
 pub struct Machine {
@@ -140,13 +142,14 @@ impl Machine {
     pub fn restore(&mut self, Checkpoint { head, pipeline }: Checkpoint) -> anyhow::Result<()> {
         let Built { revision, config, program } = self.build(head.revision)?;
         let (as_predecessor, texts) = (program.as_predecessor(), program.texts.clone());
+        let makes = program.makes.clone();
         let (mut pipeline, afresh) = Pipeline::restore(program, pipeline);
         if !afresh.is_empty() {
             let rewarmed = self.rewarm(&mut pipeline, afresh, &revision, head.position);
             rewarmed.unwrap_or_else(|cause| error!("no warm-up: {cause:#}"));
         }
         self.interest = Some(Interest::of(&config).after_filters(head.subscribed));
-        self.put_in_force(Running { revision, config, pipeline, as_predecessor, texts });
+        self.put_in_force(Running { revision, config, pipeline, as_predecessor, texts, makes });
         Ok(())
     }
 
@@ -211,6 +214,7 @@ impl Machine {
             warming.and_then(|it| it.inspect_err(|cause| error!("no warm-up: {cause:#}")).ok());
         let Built { revision, config, program } = built;
         let (as_predecessor, texts) = (program.as_predecessor(), program.texts.clone());
+        let makes = program.makes.clone();
         self.builder.forget_others(&revision);
         self.interest = Some(self.with_history(Interest::of(&config)));
         let (pipeline, afresh) = match self.running.take() {
@@ -220,7 +224,7 @@ impl Machine {
             }
             None => (Pipeline::new(program, Some(at)), Vec::new()),
         };
-        self.put_in_force(Running { revision, config, pipeline, as_predecessor, texts });
+        self.put_in_force(Running { revision, config, pipeline, as_predecessor, texts, makes });
         self.has_changed = true;
         done.map(|done| done.send(afresh));
         Ok(())

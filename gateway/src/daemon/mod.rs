@@ -6,6 +6,7 @@
 //!  broker ◀─ courier ◀─ outbox ◀────── announcer                      │
 //!                          ▲──────────── what the broker missed ──────┘
 //!  webhooks ◀─ carriers ◀─ outboxes ◀─ router
+//!  upstream ◀─ forwarder ◀─ outbox ◀────┘
 //!
 //!                                      editor thread
 //!  intake ─▶ clerk ─▶ porter ─▶ ledger ─▶ editor ─▶ a record in the journal, and an answer
@@ -22,12 +23,15 @@ mod clock;
 pub mod control;
 mod courier;
 mod editor;
+mod forwarder;
 mod heap;
+mod home_assistant;
 mod intake;
 mod keeper;
 mod levels;
 mod lull;
 mod machine;
+mod monitor;
 mod network;
 mod outbox;
 mod own_alerts;
@@ -38,6 +42,7 @@ mod saver;
 mod snapshot;
 mod status;
 mod throttle;
+mod trouble;
 mod understudy;
 mod wiring;
 
@@ -61,13 +66,14 @@ pub use self::clock::system_time;
 pub use self::editor::ROLLBACK;
 use self::editor::{Editor, Order, Start, Stopped};
 use self::lull::Lull;
+pub use self::monitor::{Pulse, ailments};
 use self::network::Network;
 pub use self::rerun::Rerun;
 use self::runner::Runner;
 pub use self::snapshot::Snapshot;
-use crate::config::{self, Connection};
+use crate::config::{self, Connection, HttpListen};
 use crate::model::Text;
-use crate::mqtt::{Broker, Load};
+use crate::mqtt::{Broker, Load, Uplink};
 use crate::pipeline::Pipeline;
 use crate::sandbox::Sandbox;
 use crate::store::Store;
@@ -83,6 +89,8 @@ pub struct Settings {
     pub name: Option<Text>,
     /// What overrides the configuration's `[mqtt]` and `[broker]`.
     pub connection: Connection,
+    /// What overrides its `[http] listen`.
+    pub http: Option<HttpListen>,
     /// Its data folder.
     pub data: PathBuf,
 }
@@ -103,7 +111,7 @@ impl Gateway {
     /// Checks the settings, and only then touches the folder: it runs the journal again, and puts
     /// the configuration in force if it has changed. It must be run on this same thread.
     pub fn open(
-        Settings { config: files, name, connection, data }: Settings,
+        Settings { config: files, name, connection, http, data }: Settings,
     ) -> anyhow::Result<Self> {
         heap::return_large_blocks();
         let documents = files.as_deref().map(config::read).transpose()?.unwrap_or_default();
@@ -130,11 +138,25 @@ impl Gateway {
             move |notice| bell.tell(notice)
         });
         let broker = Broker::open(&connection, &config.gateway, load.clone())?;
+        let uplink =
+            config.upstream.as_ref().map(|it| Uplink::new(it, &config.gateway)).transpose()?;
+        let monitor = http.or(config.http).map(|it| monitor::Server::bind(it.0)).transpose()?;
         drop(within_runtime);
         editor::tell_warnings(&start.built);
         let store = Store::open(&data)?;
-        let parts =
-            wiring::Parts { runtime, broker, store, builder, connection, files, bell, lull, load };
+        let parts = wiring::Parts {
+            runtime,
+            broker,
+            uplink,
+            monitor,
+            store,
+            builder,
+            connection,
+            files,
+            bell,
+            lull,
+            load,
+        };
         let mut gateway = wiring::assemble(parts, &start)?;
         gateway.recover(start)?;
         Ok(gateway)
@@ -177,6 +199,11 @@ impl Gateway {
     /// The sandbox of its plugins.
     pub fn sandbox(&self) -> &Sandbox {
         self.editor.builder.sandbox()
+    }
+
+    /// What shows whether its rules go on.
+    pub fn pulse(&self) -> Pulse {
+        Pulse(self.network.intake.runner.clone())
     }
 
     /// What makes it read its files again.

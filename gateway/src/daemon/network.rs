@@ -1,5 +1,5 @@
 //! The thread on which everything waits that has a socket or a timer: the broker, the intake, the
-//! courier, the carriers of webhooks and the control socket.
+//! courier, the forwarder, the carriers of webhooks, the control socket and the HTTP port.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -15,7 +15,9 @@ use super::bell::{Bell, Call};
 use super::clerk::{Asked, Follower};
 use super::control;
 use super::courier::Courier;
+use super::forwarder::Forwarder;
 use super::intake::{self, Errand, Intake};
+use super::monitor::{self, Pulse};
 use super::routes::Depot;
 use super::snapshot::Snapshot;
 use crate::mqtt::{Changes, Interest, Receipt, Retention};
@@ -28,7 +30,9 @@ pub struct Network {
     pub interest: Interest,
     pub intake: Intake,
     pub courier: Courier,
+    pub forwarder: Option<Forwarder>,
     pub depot: Depot,
+    pub monitor: Option<monitor::Server>,
     pub control: control::Server,
     pub changes: Changes,
     /// The porter's task.
@@ -48,7 +52,8 @@ impl Network {
     /// Runs until `stop` or a failure. Then the parts end in the order in which a message passes
     /// them, so that each finishes what the one before it left.
     pub async fn run(self, stop: impl Future<Output = ()> + Send + 'static) -> anyhow::Result<()> {
-        let Self { interest, intake, courier, depot, control, changes, porter } = self;
+        let Self { interest, intake, courier, forwarder, depot, monitor, control, changes, porter } =
+            self;
         let follower = intake.clerk.follower.clone();
         let runner = StopOnDrop(intake.runner.clone());
         let (broker, mut finished) = (courier.broker.clone(), courier.finished.clone());
@@ -77,6 +82,12 @@ impl Network {
             porter.await
         });
         tokio::spawn(depot.run());
+        if let Some(forwarder) = forwarder {
+            tokio::spawn(forwarder.run());
+        }
+        if let Some(monitor) = monitor {
+            tokio::spawn(monitor.serve(Pulse(runner.0.clone())));
+        }
         tokio::spawn(control.serve(follower.queries.clone(), follower));
 
         let taken = outcome(intake).await.and(outcome(porter).await);

@@ -49,7 +49,7 @@ impl Outboxes {
     /// The routes that have one.
     pub fn webhooks(&self) -> BTreeSet<Text> {
         let route = |destination: &Destination| match destination {
-            Destination::Broker => None,
+            Destination::Broker | Destination::Upstream => None,
             Destination::Webhook(route) => Some(route.clone()),
         };
         self.lock().keys().filter_map(route).collect()
@@ -58,6 +58,12 @@ impl Outboxes {
     /// Takes messages that the history gets too, in the same order.
     pub fn extend(&self, post: Post) {
         post.into_iter().for_each(|(destination, messages)| self.of(&destination).extend(messages));
+    }
+
+    /// How many messages wait for each destination.
+    pub fn waiting(&self) -> Vec<(Destination, u64)> {
+        let count = |outbox: &Outbox| outbox.end().0.saturating_sub(outbox.acknowledged().0);
+        self.lock().iter().map(|(destination, it)| (destination.clone(), count(it))).collect()
     }
 
     fn lock(&self) -> MutexGuard<'_, BTreeMap<Destination, Arc<Outbox>>> {
@@ -181,6 +187,11 @@ impl Outbox {
     /// The first message that the destination may not have.
     pub fn acknowledged(&self) -> OutboxId {
         OutboxId(self.lock().acknowledged)
+    }
+
+    /// The id of the next message to come.
+    pub fn end(&self) -> OutboxId {
+        OutboxId(self.lock().end)
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

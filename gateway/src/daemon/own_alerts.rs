@@ -165,9 +165,14 @@ impl OwnAlerts {
         self.active.values().map(|(_, until)| *until).chain(self.next_release).min()
     }
 
+    /// Each active alert.
+    pub fn alerts(&self) -> impl Iterator<Item = &Alert> {
+        self.active.values().map(|(alert, _)| alert)
+    }
+
     /// Each active alert, with its `alert.raised` event.
     pub fn active(&self) -> impl Iterator<Item = (&Alert, Event)> {
-        self.active.values().map(|(alert, _)| (alert, self.event(alert, RAISED)))
+        self.alerts().map(|alert| (alert, self.event(alert, RAISED)))
     }
 
     fn announce(&self, alert: Alert, kind: &'static str) -> Output {

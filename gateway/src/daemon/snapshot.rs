@@ -11,7 +11,7 @@ use crate::config::{Stability, StabilityMode};
 use crate::model::command::Silence;
 use crate::model::plugin::Usage;
 use crate::model::{Counts, Text, Time};
-use crate::pipeline::SourceReport;
+use crate::pipeline::{ChildReport, SourceReport};
 
 /// A gateway at one moment.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +33,8 @@ pub struct Snapshot {
     pub dropped: u64,
     /// The sources that it has heard.
     pub sources: Vec<SourceReport>,
+    /// The gateways below it.
+    pub children: Vec<ChildReport>,
     /// How long it waits for events, in words.
     pub stability: String,
     /// The silences in force.
@@ -87,6 +89,7 @@ impl Snapshot {
             counts: pipeline.counts(),
             dropped: status.dropped,
             sources: pipeline.sources(),
+            children: pipeline.children().collect(),
             stability: describe(&config.stability),
             silences: silences.map(SilenceReport::of).collect(),
             rules: rules.collect(),

@@ -14,6 +14,7 @@ use super::clerk::{Clerk, Docket, Follower};
 use super::clock::{Clock, Markers, Reading, system_time};
 use super::courier::{Courier, Pace};
 use super::editor::{self, Editor, Job, Order, Past, Porter, Start};
+use super::forwarder::Forwarder;
 use super::intake::{Intake, Tickets, Troubles};
 use super::keeper::{Keeper, Orders};
 use super::lull::Lull;
@@ -26,10 +27,10 @@ use super::runner::Runner;
 use super::saver::Saver;
 use super::status::Status;
 use super::throttle::LogLimit;
-use super::{Gateway, control};
+use super::{Gateway, control, monitor};
 use crate::config::{Connection, Control};
 use crate::model::{RecordId, Revision, topic};
-use crate::mqtt::{Broker, Interest, Load};
+use crate::mqtt::{Broker, Interest, Load, Uplink};
 use crate::store::ledger::Ledger;
 use crate::store::{Destination, Store};
 
@@ -37,6 +38,8 @@ use crate::store::{Destination, Store};
 pub struct Parts {
     pub runtime: Runtime,
     pub broker: Broker,
+    pub uplink: Option<Uplink>,
+    pub monitor: Option<monitor::Server>,
     pub store: Store,
     pub builder: Arc<Builder>,
     pub connection: Connection,
@@ -47,7 +50,19 @@ pub struct Parts {
 }
 
 pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
-    let Parts { runtime, broker, store, builder, connection, files, bell, lull, load } = parts;
+    let Parts {
+        runtime,
+        broker,
+        uplink,
+        monitor,
+        store,
+        builder,
+        connection,
+        files,
+        bell,
+        lull,
+        load,
+    } = parts;
     let Store { journal, mut history, folder, troubles } = store;
     troubles.into_iter().for_each(|trouble| bell.tell(trouble));
     let (config, gateway) = (&start.built.config, &start.built.config.gateway);
@@ -92,7 +107,14 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
     };
     let control = config.rights.control.unwrap_or(Control::default_for(&connection));
     let (markers, (pacer, pace)) = (Markers::new(gateway), watch::channel(Pace::Never));
+    let is_in_tree = config.upstream.is_some() || !config.children.is_empty();
+    let forwarder = uplink.zip(config.upstream.as_deref()).map(|way| {
+        let outbox = outboxes.of(&Destination::Upstream);
+        Forwarder::new(way, gateway, outbox, status.subscribe(), bell.clone())
+    });
     let network = Network {
+        forwarder,
+        monitor,
         interest: Interest::of(config),
         changes,
         porter: Box::pin(porter_task),
@@ -110,7 +132,8 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
             journal,
             tickets: Tickets::of(&handle),
             sync: config.storage.sync,
-            clock: Clock::new(matches!(broker, Broker::Embedded(..)), None, Reading::now()),
+            clock: Clock::new(matches!(broker, Broker::Embedded(..)), None, Reading::now())
+                .beating(is_in_tree),
             markers: markers.clone(),
             pace: pacer,
             troubles: Troubles::new(&bell),

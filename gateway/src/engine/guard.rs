@@ -135,11 +135,13 @@ impl<Needs: 'static, Outcome: 'static> Guarded<Needs, Outcome> {
     pub fn usage(&mut self) -> Usage {
         let can_save = self.plugin.past().is_some();
         let saved = can_save.then(|| self.plugin.call(|running| running.save()).ok());
-        Usage {
-            inputs: self.inputs,
-            busy: self.busy(),
-            state_bytes: saved.flatten().map(|saved| saved.iter().map(|it| it.len() as u64).sum()),
-        }
+        let state_bytes = saved.flatten().map(|saved| saved.iter().map(|it| it.len() as u64).sum());
+        Usage { state_bytes, ..self.cost() }
+    }
+
+    /// The same without the size of its state, and so without a call.
+    pub fn cost(&self) -> Usage {
+        Usage { inputs: self.inputs, busy: self.busy(), state_bytes: None }
     }
 
     /// Takes over the state of another instance, if this plugin can read it. If that is of the

@@ -43,6 +43,20 @@ use crate::model::{
     Alert, Duration, Event, Input, Key, Output, Setting, StreamPlace, Text, Time, Value, topic,
 };
 
+/// What an engine needs of a configuration, beside its filters and rules.
+pub struct Settings {
+    /// The gateway's name.
+    pub gateway: Text,
+    /// The site model.
+    pub site: Arc<SiteModel>,
+    /// How long the past is kept for late events.
+    pub late_span: Duration,
+    /// `[gateway] index_order`
+    pub index_order: IndexOrder,
+    /// Whether alerts and contexts of other gateways may be among its inputs.
+    pub has_children: bool,
+}
+
 /// The filters and rules of a configuration, running.
 pub struct Engine {
     shared: Shared,
@@ -62,10 +76,7 @@ pub struct Engine {
 impl Engine {
     /// An engine whose rules, which are given in order of name, have not started.
     pub fn new(
-        gateway: Text,
-        site: Arc<SiteModel>,
-        late_span: Duration,
-        index_order: IndexOrder,
+        Settings { gateway, site, late_span, index_order, has_children }: Settings,
         filters: Vec<Filter>,
         rules: Vec<Started>,
         warnings: &mut Vec<ConfigError>,
@@ -80,12 +91,13 @@ impl Engine {
             ids: ids::Ids::default(),
             order: 0,
             gap: None,
+            vouched: Time::MAX,
             watch: None,
         };
         Ok(Self {
             shared,
             filters,
-            rules: Rules::new(rules, warnings)?,
+            rules: Rules::new(rules, has_children, warnings)?,
             index_order,
             through: Time::MIN,
             unstarted: true,
@@ -242,6 +254,11 @@ impl Engine {
         self.rules.run(&mut slice, false);
         slice.finish(outputs);
         self.through = through;
+    }
+
+    /// Marks what deadlines report from this time on as uncertain.
+    pub fn doubt_from(&mut self, time: Time) {
+        self.shared.vouched = time;
     }
 
     /// Whether an immediate rule may want an input of this type.

@@ -247,7 +247,7 @@ impl Reporter {
         if let Some(begun) = self.begun.remove(&report.key) {
             self.make_own(&report, &self.blank(&report, slice.shared), &begun, slice);
             let mut blank = begun.blank.again(report.time, trigger.event.as_ref());
-            blank.event.uncertain = report.uncertain;
+            blank.event.uncertain = is_uncertain(&report, slice.shared);
             if let Some(kind) = &self.outputs.emit_end {
                 self.emit(kind, blank.clone(), &report.key, slice);
             }
@@ -304,7 +304,7 @@ impl Reporter {
             position: latest().find_map(|cause| cause.position),
             causes: causes.iter().map(|cause| cause.id.clone()).collect(),
             causes_omitted: report.causes_omitted.saturating_add(middle.len() as u64),
-            uncertain: report.uncertain,
+            uncertain: is_uncertain(report, shared),
             origin: Origin::Rule { gateway: shared.gateway.clone(), rule: self.name.clone() },
             ..Event::default()
         };
@@ -412,6 +412,12 @@ impl Reporter {
 }
 
 /// Sets `source`, `subject`, `zone` or `position`. Null takes one away.
+/// What a deadline reports rests on nothing more having come, and a child may not have been heard.
+fn is_uncertain(report: &Report, shared: &Shared) -> bool {
+    let is_at_deadline = || report.causes.last().is_none_or(|cause| cause.time < report.time);
+    report.uncertain || (report.time >= shared.vouched && is_at_deadline())
+}
+
 fn set_fields(event: &mut Event, fields: &Map, shared: &Shared) {
     for (name, value) in fields.iter() {
         let text = || value.to_text().filter(|text| !text.is_empty());

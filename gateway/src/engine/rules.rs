@@ -39,7 +39,11 @@ struct Agenda {
 impl Rules {
     /// Orders rules that are given in order of name, unless they feed each other in a circle.
     /// They get no event until they are in the index.
-    pub fn new(started: Vec<Started>, warnings: &mut Vec<ConfigError>) -> Checked<Self> {
+    pub fn new(
+        started: Vec<Started>,
+        has_children: bool,
+        warnings: &mut Vec<ConfigError>,
+    ) -> Checked<Self> {
         let (rules, (mut links, places)): (Vec<_>, (Vec<_>, Vec<_>)) = started
             .into_iter()
             .map(|Started { rule, links, place }| (rule, (links, place)))
@@ -47,7 +51,9 @@ impl Rules {
         link_suppressors(&rules, &mut links, warnings);
         let depths = depth::depths(&links)
             .map_err(|circle| circle_error(&circle, &rules, &links, &places))?;
-        warn_of_unmade(&links, &places, warnings);
+        // Those of children are events, and set no context here.
+        let own_contexts = |index: usize| has_children.then(|| &rules[index].contexts[..]);
+        warn_of_unmade(&links, &places, own_contexts, warnings);
         let mut ordered: Vec<_> = depths.into_iter().zip(rules.into_iter().zip(links)).collect();
         ordered.sort_by_key(|(depth, _)| *depth);
 
@@ -261,16 +267,23 @@ fn circle_error(
 }
 
 /// No input has a type under `context.` or `alert.`, so reading one that no rule makes is a slip.
-fn warn_of_unmade(links: &[Links], places: &[Place], warnings: &mut Vec<ConfigError>) {
+/// Where a child may send them, that holds only of the contexts whose values a rule reads.
+fn warn_of_unmade<'a>(
+    links: &[Links],
+    places: &[Place],
+    only: impl Fn(usize) -> Option<&'a [Text]>,
+    warnings: &mut Vec<ConfigError>,
+) {
     let contexts: BTreeSet<&str> = links
         .iter()
         .flat_map(|links| &links.makes)
         .filter_map(|kind| kind.strip_prefix("context."))
         .collect();
-    for (links, place) in links.iter().zip(places) {
+    for (index, (links, place)) in links.iter().zip(places).enumerate() {
+        let is_own = |name: &str| only(index).is_none_or(|own| own.iter().any(|it| it == name));
         let slips = links.reads.iter().filter_map(|pattern| match pattern.to_string().split_once('.')? {
-            ("alert", _) => Some("rules cannot match their own gateway's alerts; give the other rule an `emit`, and match that".to_owned()),
-            ("context", name) if !name.ends_with('*') && !contexts.contains(name) => {
+            ("alert", _) if only(index).is_none() => Some("rules cannot match their own gateway's alerts; give the other rule an `emit`, and match that".to_owned()),
+            ("context", name) if is_own(name) && !name.ends_with('*') && !contexts.contains(name) => {
                 Some(format!("no rule sets the context {name:?}{}", did_you_mean(name, contexts.iter().copied())))
             }
             _ => None,

@@ -57,6 +57,8 @@ pub struct Shared {
     pub order: u64,
     /// The latest outage.
     pub gap: Option<Gap>,
+    /// From this time on, events of a child gateway may be missing.
+    pub vouched: Time,
     /// Only an engine that a command runs has one.
     pub watch: Option<Box<Watch>>,
 }

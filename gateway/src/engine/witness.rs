@@ -143,4 +143,9 @@ impl Engine {
         all.sort_by(|left, right| left.0.cmp(&right.0));
         all
     }
+
+    /// What each rule with a plugin has used, but for the size of its state.
+    pub fn costs(&self) -> impl Iterator<Item = (&Text, Usage)> {
+        self.rules.list.iter().filter_map(|rule| Some((rule.name(), rule.caller.as_ref()?.cost()?)))
+    }
 }

@@ -1,11 +1,13 @@
 //! An event as a message gives it, and how it is completed from the site model and the clock.
 
 mod dating;
+mod relayed;
 
 use jiff::tz::TimeZone;
 use weir_expr::Field;
 
 use self::dating::{Dated, date};
+pub use self::relayed::Relayed;
 use super::{json, read_time};
 use crate::config::{SiteModel, Stability};
 use crate::model::{
@@ -23,6 +25,7 @@ pub struct Draft {
     pub(super) alarm: bool,
     /// The probe, channel or relay of its source that it is about.
     pub(super) part: Option<Text>,
+    relayed: Option<Box<Relayed>>,
 }
 
 /// How an event came in.
@@ -56,6 +59,8 @@ pub struct Accepted {
     pub received: Time,
     /// How far its device's clock was ahead, if its time had to be replaced.
     pub wrong_clock: Option<Duration>,
+    /// Whose output it is, if that of a child.
+    pub relayed: Option<Box<Relayed>>,
 }
 
 impl Draft {
@@ -124,10 +129,12 @@ impl Draft {
         site: &SiteModel,
         stability: &Stability,
     ) -> Result<Accepted, String> {
+        let relayed = self.relayed.take();
         let kind = match trimmed(self.take(Field::Type)) {
-            Value::Text(kind) if is_reserved(&kind) => {
+            Value::Text(kind) if is_reserved(&kind) && relayed.is_none() => {
                 return Err(
-                    "only the gateway makes events of the types context.*, alert.* and weir.*"
+                    "only the gateway and its children make events of the types context.*, \
+                            alert.* and weir.*"
                         .to_owned(),
                 );
             }
@@ -136,7 +143,8 @@ impl Draft {
             _ => return Err("\"type\" must be text".to_owned()),
         };
         let mut source = self.name(Field::Source)?.unwrap_or_else(|| arrival.topic.clone());
-        let mut device = site.device(&source);
+        // A child has already corrected the times of its devices, and placed them.
+        let mut device = site.device(&source).filter(|_| relayed.is_none());
         if let Some(part) = &self.part {
             source = [source.as_str(), "/", part].into_iter().collect();
             device = site.device(&source).or(device);
@@ -188,18 +196,18 @@ impl Draft {
             zone: self.name(Field::Zone)?.or_else(implied_zone),
             position: own_position.or_else(|| device?.position),
             causes: self.causes()?,
-            causes_omitted: 0,
+            causes_omitted: relayed.as_ref().map_or(0, |it| it.causes_omitted),
             source,
             data,
             late: false,
-            uncertain: false,
+            uncertain: relayed.as_ref().is_some_and(|it| it.uncertain),
             origin: Origin::Input { received, record: arrival.record.0 },
         };
         let input = Input {
             event: event.into(),
             alarm: self.alarm || device.is_some_and(|device| device.alarms),
         };
-        Ok(Accepted { input, received, wrong_clock })
+        Ok(Accepted { input, received, wrong_clock, relayed })
     }
 
     #[inline]

@@ -11,14 +11,14 @@ mod payload;
 mod time;
 mod view;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use weir_expr::Field;
+use weir_expr::{Field, did_you_mean};
 
 pub use decoding::{Asides, Decoder};
-pub use draft::{Accepted, Arrival, Draft, Received};
+pub use draft::{Accepted, Arrival, Draft, Received, Relayed};
 pub use line::{Line, line_text, line_value, read_line};
 pub use payload::excerpt;
 pub use time::{DateOrder, read_time, read_written};
@@ -43,6 +43,7 @@ pub struct Readers {
     decoders: BTreeMap<Text, Decoder>,
     site: Arc<SiteModel>,
     stability: Stability,
+    children: BTreeSet<Text>,
 }
 
 impl Readers {
@@ -54,8 +55,18 @@ impl Readers {
         site: Arc<SiteModel>,
         stability: Stability,
     ) -> Self {
-        let sources = Catalog::new(sources);
-        Self { own_prefix: topic::prefix(gateway), sources, decoders, site, stability }
+        let (sources, children) = (Catalog::new(sources), BTreeSet::new());
+        Self { own_prefix: topic::prefix(gateway), sources, decoders, site, stability, children }
+    }
+
+    /// The same, and of what these gateways below it send.
+    pub fn with_children(self, children: BTreeSet<Text>) -> Self {
+        Self { children, ..self }
+    }
+
+    /// Those gateways.
+    pub fn children(&self) -> &BTreeSet<Text> {
+        &self.children
     }
 
     /// Whether a decoder may need a message of long ago to read one of today.
@@ -126,13 +137,10 @@ impl Ingest {
         asides: &mut Asides,
     ) {
         let role = Role::of(&message.topic, &self.readers.own_prefix);
-        if role == Role::Input && !message.retained {
-            match payload::decode(&message.payload, Format::Auto) {
-                Ok(None) => {}
-                Ok(Some(Value::List(items))) => drafts.extend(items.iter().map(Draft::from_value)),
-                Ok(Some(value)) => drafts.push(Draft::from_value(&value)),
-                Err(reason) => drafts.push(Err(reason)),
-            }
+        match role {
+            Role::Input if !message.retained => read_events(&message.payload, drafts),
+            Role::Child if !message.retained => self.read_from_child(message, drafts),
+            _ => {}
         }
         if !matches!(role, Role::Input | Role::Foreign) {
             return;
@@ -163,6 +171,28 @@ impl Ingest {
         }
         for premature in self.memory.take_ripe() {
             self.read_again(premature, drafts);
+        }
+    }
+
+    fn read_from_child(&self, message: &Message, drafts: &mut Vec<Result<Draft, String>>) {
+        let (name, children) = (topic::child(&message.topic).unwrap_or(""), &self.readers.children);
+        let Some(child) = children.get(name) else {
+            let hint = did_you_mean(name, children.iter().map(Text::as_str));
+            return drafts.push(Err(format!("its sender is not in [gateway] children{hint}")));
+        };
+        let first = drafts.len();
+        read_events(&message.payload, drafts);
+        drafts[first..].iter_mut().flatten().for_each(|draft| draft.relay(child));
+    }
+
+    /// Takes an event of a file, which has no topic, for the output of the child that it names.
+    #[inline]
+    pub fn attribute(&self, draft: &mut Draft) {
+        let children = &self.readers.children;
+        if !children.is_empty()
+            && let Some(child) = draft.gateway().and_then(|name| children.get(name))
+        {
+            draft.relay(child);
         }
     }
 
@@ -207,6 +237,16 @@ impl Ingest {
             self.seen.insert(name, received);
         }
         duplicate
+    }
+}
+
+/// Adds the one event of a payload in the gateway's own form, or each of its list.
+fn read_events(payload: &[u8], drafts: &mut Vec<Result<Draft, String>>) {
+    match read_payload(payload) {
+        Ok(None) => {}
+        Ok(Some(Value::List(items))) => drafts.extend(items.iter().map(Draft::from_value)),
+        Ok(Some(value)) => drafts.push(Draft::from_value(&value)),
+        Err(reason) => drafts.push(Err(reason)),
     }
 }
 

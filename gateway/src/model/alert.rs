@@ -21,7 +21,8 @@ pub enum Severity {
 }
 
 impl Severity {
-    const ALL: [Self; 3] = [Self::Info, Self::Warning, Self::Critical];
+    /// Each, from the least.
+    pub const ALL: [Self; 3] = [Self::Info, Self::Warning, Self::Critical];
 
     /// Its name in the configuration and in outputs.
     pub fn name(self) -> &'static str {

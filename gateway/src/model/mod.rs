@@ -27,6 +27,9 @@ pub use revision::{
 pub use terminal::Printable;
 pub use weir_expr::{Duration, Event, Key, Map, Origin, Position, Text, Time, Value};
 
+/// The type of the event by which a child says that it has sent all its outputs before a time.
+pub const WATERMARK: &str = "weir.watermark";
+
 /// Whether only the gateway itself may make events of this type.
 pub fn is_reserved(kind: &str) -> bool {
     ["context.", "alert.", "weir."].iter().any(|prefix| kind.starts_with(prefix))

@@ -104,8 +104,11 @@ impl Notice {
     /// The rule for a wrong clock, a device's or the gateway's own.
     pub const CLOCK: &str = "weir.clock";
 
-    /// The rule for trouble with the broker.
+    /// The rule for trouble with the broker, or with the gateways above and below.
     pub const LINK: &str = "weir.link";
+
+    /// The key of the alerts about the way to the gateway above.
+    pub const UPSTREAM: &str = "upstream";
 
     /// The rule for what is dropped or held back under load.
     pub const OVERLOAD: &str = "weir.overload";

@@ -78,7 +78,7 @@ impl Address {
         "zones", "devices", "subjects", "sources", "plugins", "filters", "rules", "modes", "routes",
     ];
     /// Those that only a start reads.
-    pub const FIXED: &[&str] = &["gateway", "mqtt", "broker", "storage", "upstream"];
+    pub const FIXED: &[&str] = &["gateway", "mqtt", "broker", "storage", "upstream", "http"];
 
     /// An item of a section.
     pub fn new(section: &str, name: &str) -> Self {
@@ -111,7 +111,7 @@ impl FromStr for Address {
                 || name.contains(|char: char| char.is_control() || "+#".contains(char))
         };
         match name {
-            _ if Self::FIXED.contains(&section) || section == "tests" => {
+            _ if Self::FIXED.contains(&section) || matches!(section, "homeassistant" | "tests") => {
                 Err(format!("[{section}] can be set only in files"))
             }
             None if Self::WHOLE.contains(&section) => Ok(()),

@@ -92,7 +92,9 @@ impl Incoming {
         match role {
             Role::Command | Role::Config => Input::Request(Box::new(self), receipt),
             Role::Output => Input::Marker(self.payload, receipt),
-            Role::Input | Role::Foreign => Input::Message(Arrival::new(self), receipt),
+            Role::Input | Role::Child | Role::Foreign => {
+                Input::Message(Arrival::new(self), receipt)
+            }
         }
     }
 }

@@ -30,8 +30,13 @@ impl Interest {
     pub fn of(config: &Config) -> Self {
         let prefix = topic::prefix(&config.gateway);
         // Requests are heard even where they are not allowed, so that a refusal can say why.
-        let own =
-            [("in/#", true), ("config/#", false), ("command/#", false), (topic::MARKER, false)];
+        let own = [
+            ("in/#", true),
+            ("from/#", !config.children.is_empty()),
+            ("config/#", false),
+            ("command/#", false),
+            (topic::MARKER, false),
+        ];
         let own = own.map(|(levels, vital)| Subscription {
             filter: format!("{prefix}{levels}"),
             reliable: true,
@@ -70,12 +75,12 @@ impl Interest {
     }
 
     /// The role of a topic, if its messages are wanted. Of the gateway's own outputs only its
-    /// markers are, and those of other gateways never.
+    /// markers are. Those of other gateways never are, nor is what those get from their children.
     pub(super) fn wants(&self, topic: &str) -> Option<Role> {
         Some(Role::of(topic, &self.prefix)).filter(|role| match role {
-            Role::Input | Role::Command | Role::Config => true,
+            Role::Input | Role::Child | Role::Command | Role::Config => true,
             Role::Output => topic::is_marker(topic),
-            Role::Foreign if topic::is_marker(topic) => false,
+            Role::Foreign if topic::is_marker(topic) || topic::child(topic).is_some() => false,
             Role::Foreign => self.sources.reading(topic).next().is_some(),
         })
     }
@@ -184,14 +189,14 @@ mod tests {
         assert_eq!(interest.wants("weir/main/in/door"), Some(Role::Input));
         assert_eq!(interest.wants("weir/other/alerts/fire"), Some(Role::Foreign));
         assert_eq!(interest.wants("weir/main/tick"), Some(Role::Output));
-        assert_eq!(interest.wants("weir/other/tick"), None);
+        assert_eq!(interest.wants("weir/other/tick").or(interest.wants("weir/up/from/main")), None);
         assert_eq!(interest.wants("weir/main/alerts/fire").or(interest.wants("x/set")), None);
     }
 
     #[test]
     fn only_filters_that_overlap_are_widened() {
         let interest = interest(&["site/+/temp", "site/lab/{what}", "door/{id}", "$SYS/#"]);
-        assert_eq!(subscribed(&interest)[4..], ["site/+/+", "door/+", "$SYS/#"]);
+        assert_eq!(subscribed(&interest)[5..], ["site/+/+", "door/+", "$SYS/#"]);
         assert_eq!(interest.wants("site/hall/light"), None);
     }
 

@@ -16,7 +16,7 @@ use std::path::Path;
 use bytes::Bytes;
 use tokio::sync::{mpsc, oneshot};
 
-pub use external::{VisitError, Visitor};
+pub use external::{Uplink, VisitError, Visitor};
 pub use input::*;
 pub use interest::Interest;
 pub use load::Load;

@@ -2,6 +2,7 @@
 //! outputs out. It reads no clock, opens nothing and awaits nothing, so live running, replay and
 //! recovery are thin drivers of it.
 
+mod children;
 mod probe;
 mod program;
 mod quarantine;
@@ -11,6 +12,8 @@ mod warming;
 
 use std::sync::Arc;
 
+use children::Children;
+pub use children::{ChildLink, ChildReport};
 pub use probe::Recalled;
 pub use program::{Components, Launcher, Program};
 pub use quarantine::Lookout;
@@ -27,7 +30,7 @@ use crate::model::command::{Command, Obeyed, Silence};
 use crate::model::plugin::Fault;
 use crate::model::{
     Alert, Counts, Duration, Event, Input, Message, Notice, Output, Postmark, Record, RecordId,
-    Rejection, Text, Time,
+    Rejection, Text, Time, WATERMARK,
 };
 
 /// How many inputs go through the rules together: enough to spread the cost of a call into each
@@ -46,6 +49,7 @@ pub struct Pipeline {
     engine: Engine,
     counts: Counts,
     sources: Sources,
+    children: Children,
     outputs: Vec<Output>,
     released: Vec<Input>,
     quarantine: Quarantine,
@@ -62,7 +66,10 @@ impl Pipeline {
             window.tick(at);
             engine.start(window.watermark());
         }
+        let mut children = Children::default();
+        children.configure(program.readers.children(), at);
         Self {
+            children,
             ingest: Ingest::new(program.readers),
             window,
             engine,
@@ -83,6 +90,7 @@ impl Pipeline {
         self.catch_up();
         let warmed = warming.map(|warming| warming.finish(&self.window));
         self.window.configure(&program.stability);
+        self.children.configure(program.readers.children(), Some(at));
         for source in self.ingest.configure(program.readers) {
             self.outputs.push(Output::Notice(Notice::Fault {
                 name: format!("sources.{source}").into(),
@@ -119,6 +127,7 @@ impl Pipeline {
             Record::Gap { at, until } => {
                 self.window.tick(*at);
                 self.catch_up();
+                self.children.excuse(*until);
                 self.engine.take_gap(*until, &mut self.outputs);
             }
             Record::Clock(at) | Record::Configure { at, .. } => self.window.tick(*at),
@@ -182,13 +191,27 @@ impl Pipeline {
         let received = received.map_or(Received::After(self.window.clock()), Received::At);
         self.counts.received += 1;
         draft
-            .and_then(|draft| self.admit(draft, Arrival { record, topic: &SOURCE, received }))
+            .and_then(|draft| {
+                self.ingest.attribute(draft);
+                self.admit(draft, Arrival { record, topic: &SOURCE, received })
+            })
             .inspect_err(|_| self.counts.rejected += 1)
     }
 
     fn admit(&mut self, draft: &mut Draft, arrival: Arrival) -> Result<(), String> {
-        let Accepted { mut input, received, wrong_clock } = self.ingest.complete(draft, arrival)?;
+        let Accepted { mut input, received, wrong_clock, relayed } =
+            self.ingest.complete(draft, arrival)?;
         self.window.tick(received);
+        if let Some(relayed) = relayed {
+            let watermark = (input.event.kind == WATERMARK).then_some(input.event.time);
+            self.children.hear(&relayed.child, received, watermark);
+            if let Some(time) = watermark {
+                // What has become stable without this word stays in doubt, whenever it is drained.
+                self.catch_up();
+                self.window.vouch(&input.event.source, time);
+                return Ok(());
+            }
+        }
         if self.ingest.is_duplicate(&input.event, received) {
             self.counts.duplicates += 1;
             return Ok(());
@@ -245,6 +268,7 @@ impl Pipeline {
 
     /// Takes all that is stable through the engine.
     fn catch_up(&mut self) {
+        self.engine.doubt_from(self.window.vouched());
         if self.quarantine.is_in_force() {
             return self.catch_up_warily();
         }
@@ -303,6 +327,11 @@ impl Pipeline {
     /// The figures of each source, in order of name. Of very many, those heard most lately.
     pub fn sources(&self) -> Vec<SourceReport> {
         self.sources.reports()
+    }
+
+    /// The gateways below, in order of name.
+    pub fn children(&self) -> impl Iterator<Item = ChildReport> {
+        self.children.reports(self.clock().unwrap_or_default())
     }
 
     /// The site model in force.

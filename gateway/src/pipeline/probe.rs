@@ -49,4 +49,9 @@ impl Pipeline {
     pub fn usage(&mut self) -> Vec<(Text, Option<Usage>)> {
         self.engine.usage()
     }
+
+    /// The same without a call, and so without the sizes of states, for the rules that have a plugin.
+    pub fn costs(&self) -> impl Iterator<Item = (&Text, Usage)> {
+        self.engine.costs()
+    }
 }

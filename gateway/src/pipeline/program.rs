@@ -7,7 +7,7 @@ use std::sync::Arc;
 use weir_expr::unknown;
 
 use crate::config::{self, Checked, Config, ConfigError, PluginUse, Rights, Source, Stability};
-use crate::engine::{Engine, Filter, Outline, Started};
+use crate::engine::{self, Engine, Filter, Outline, Started};
 use crate::ingest::{Decoder, Readers};
 use crate::model::plugin::{
     DecoderStarter, FilterNeeds, PatternNeeds, Progress, Starter, Verdicts,
@@ -149,6 +149,7 @@ impl Program {
             gateway,
             index_order,
             rights,
+            children,
             stability,
             storage,
             site,
@@ -225,15 +226,19 @@ impl Program {
             warm_up: storage.warm_up,
             quarantine: Default::default(),
             engine: Engine::new(
-                gateway.clone(),
-                site.clone(),
-                stability.remember,
-                index_order,
+                engine::Settings {
+                    gateway: gateway.clone(),
+                    site: site.clone(),
+                    late_span: stability.remember,
+                    index_order,
+                    has_children: !children.is_empty(),
+                },
                 filters,
                 rules,
                 &mut warnings,
             )?,
-            readers: Readers::new(&gateway, sources, decoders, site, stability.clone()),
+            readers: Readers::new(&gateway, sources, decoders, site, stability.clone())
+                .with_children(children),
             texts: Arc::new(texts),
             stability,
             warnings,

@@ -23,7 +23,7 @@ pub fn wrap(mut module: Vec<u8>, kind: Option<Kind>) -> anyhow::Result<Vec<u8>> 
              or if its exports are written by hand, give --kind",
         )?;
         let mut resolve = wit_parser::Resolve::new();
-        let package = resolve.push_str("plugin.wit", include_str!("../../../wit/plugin.wit"))?;
+        let package = resolve.push_str("plugin.wit", include_str!("../../wit/plugin.wit"))?;
         let world = resolve.select_world(&[package], Some(&format!("{kind}-plugin")))?;
         embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
     }

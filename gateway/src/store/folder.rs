@@ -38,6 +38,8 @@ pub enum FolderError {
         "{0} is not a data folder of Weir: it has no {LABEL}; name the gateway's folder with --data or WEIR_DATA"
     )]
     Unlabelled(PathBuf),
+    #[error("{0} is for the eyes of the gateway's own user alone; run the command with sudo")]
+    Forbidden(PathBuf),
     #[error(
         "{0} is in use by another weir process; stop that one, or give this one another --data"
     )]
@@ -139,6 +141,7 @@ impl Folder {
         let text = fs::read(&label).map_err(|error| match error.kind() {
             ErrorKind::NotFound if path.is_dir() => FolderError::Unlabelled(path.to_owned()),
             ErrorKind::NotFound | ErrorKind::NotADirectory => FolderError::Missing(path.to_owned()),
+            ErrorKind::PermissionDenied => FolderError::Forbidden(path.to_owned()),
             _ => cannot("read", &label)(error).into(),
         })?;
         let damaged = |cause: serde_json::Error| FolderError::Damaged {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use super::rig::{Client, Line, PATIENCE, Process, Relay, SMOKE, Site, in_millis};
+use super::rig::{Client, Line, PATIENCE, Process, Relay, SMOKE, Site, in_millis, outage};
 
 with_brokers!(external:
     the_gateway_waits_for_its_broker_and_outlives_it,
@@ -34,11 +34,6 @@ const WARD: &str = r#"
     rules.quiet = { plugin = "watchdog", on = "pulse", timeout = "5s", alert = {} }
     rules.ajar = { match = "open -> not close for 5s", by = "zone", alert = { expire = "1h" } }
 "#;
-
-/// How long an outage lasts: `WEIR_TEST_OUTAGE` seconds.
-fn outage() -> Duration {
-    Duration::from_secs(std::env::var("WEIR_TEST_OUTAGE").map_or(8, |secs| secs.parse().unwrap()))
-}
 
 /// Devices that go on whatever happens, and queue what they cannot send.
 struct Ward {

@@ -25,6 +25,7 @@ fn a_forgotten_config_flag_clears_no_alert() {
     client.send(json!({"type": "smoke", "zone": "lab"}));
     client.next("alerts/smoke");
     gateway.stop(Signal::TERM);
+    std::fs::rename(site.path("weir.toml"), site.path("site.toml")).unwrap();
     let (status, log) = Process::start(&mut site.weir("run --listen 0")).end();
     assert!(status == Some(2) && log.contains("last ran with weir.toml"), "{log}");
     assert_eq!(site.alerts("list --active").len(), 1);

@@ -47,7 +47,7 @@ pub fn run(Args { config, since, files_only, all, asking }: Args) -> Result<()> 
     let mut past = Past::open(&asking.data.path)?;
     let since = past.since(since)?;
     let mut fresh = Fresh::new();
-    let files = gather_files(config::read(&config.path)?, &mut fresh)?;
+    let files = gather_files(config::read(&config.path()?)?, &mut fresh)?;
     let overrides = if files_only { Overrides::new() } else { past.head.overrides.clone() };
     let candidate =
         past.builder.check(Revision { files, overrides, ..past.head.clone() }, &mut fresh)?;

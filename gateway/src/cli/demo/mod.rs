@@ -52,6 +52,7 @@ fn open(folder: &Path, Listen(mut address): Listen) -> anyhow::Result<Gateway> {
             config: Some(folder.join(CONFIG)),
             name: None,
             connection: Connection { place, ..Connection::default() },
+            http: None,
             data: folder.join(DATA),
         });
         match opened.as_ref().err().and_then(anyhow::Error::downcast_ref) {

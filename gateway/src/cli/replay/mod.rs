@@ -14,7 +14,7 @@ use anyhow::Context;
 
 use super::load::{self, ConfigPath};
 use super::tell;
-use crate::config::{Config, ConfigError, StabilityMode};
+use crate::config::{self, Config, ConfigError, StabilityMode};
 use crate::ingest;
 use crate::model::Duration;
 use crate::pipeline::Pipeline;
@@ -28,9 +28,11 @@ pub use summary::Summary;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or a folder of them. Without it, the events are printed as they are read
-    #[arg(long, env = "WEIR_CONFIG", value_name = "PATH")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigPath,
+    /// Use no configuration, and print the events as they are read, as when none is found
+    #[arg(long)]
+    no_config: bool,
     /// CSV, JSON, JSON Lines or what `mosquitto_sub -F %j` wrote, gzipped or not; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -57,9 +59,13 @@ fn window(text: &str) -> Result<Duration, String> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let shows_events = args.config.is_none();
+    let path = args.config.find().filter(|_| !args.no_config);
+    if let Some(path) = path.as_ref().filter(|_| args.config.given.is_none()) {
+        tell(format_args!("The configuration is {}.", path.display()));
+    }
+    let shows_events = path.is_none();
     let mut config =
-        args.config.map_or_else(|| Config::parse(&[]), |path| ConfigPath { path }.parse())?;
+        Config::parse(&path.as_deref().map(config::read).transpose()?.unwrap_or_default())?;
     config.stability.window = args.window.unwrap_or(config.stability.window);
     let (site, mode) = (config.site.clone(), config.stability.mode.clone());
     if args.window.is_some() && matches!(mode, StabilityMode::Guaranteed { .. }) {

@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let path = args.config.path();
+    let path = &args.config.path()?;
     let (documents, sandbox) = (config::read(path)?, Sandbox::new()?);
     let mut config = Config::parse(&documents)?;
     let mut tests = std::mem::take(&mut config.tests);

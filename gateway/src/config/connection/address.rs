@@ -6,6 +6,7 @@ use std::str::FromStr;
 
 const MQTT_PORT: u16 = 1883;
 const MQTTS_PORT: u16 = 8883;
+const HTTP_PORT: u16 = 9464;
 
 /// The address of a broker. It never holds a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -70,13 +71,29 @@ impl FromStr for Listen {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let numeric = text.replacen("localhost", "127.0.0.1", 1);
-        let address = numeric
-            .parse()
-            .or_else(|_| numeric.parse().map(|host: IpAddr| (host, MQTT_PORT).into()))
-            .or_else(|_| numeric.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()));
-        address.map(Self).map_err(|_| format!("{text:?} is not an address such as 127.0.0.1:1883"))
+        local_address(text, MQTT_PORT).map(Self)
     }
+}
+
+/// Where metrics and the health check are served, written in the same way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct HttpListen(pub SocketAddr);
+
+impl FromStr for HttpListen {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        local_address(text, HTTP_PORT).map(Self)
+    }
+}
+
+fn local_address(text: &str, usual_port: u16) -> Result<SocketAddr, String> {
+    let numeric = text.replacen("localhost", "127.0.0.1", 1);
+    let address = numeric
+        .parse()
+        .or_else(|_| numeric.parse().map(|host: IpAddr| (host, usual_port).into()))
+        .or_else(|_| numeric.parse().map(|port: u16| (Ipv4Addr::LOCALHOST, port).into()));
+    address.map_err(|_| format!("{text:?} is not an address such as 127.0.0.1:{usual_port}"))
 }
 
 /// A version of MQTT.

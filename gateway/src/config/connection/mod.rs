@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tracing::warn;
 
-pub use self::address::{BrokerUrl, Listen, MqttVersion};
+pub use self::address::{BrokerUrl, HttpListen, Listen, MqttVersion};
 use self::users::User;
 use super::{Checked, ConfigError, Item, Table};
 use crate::model::topic::TopicFilter;
@@ -71,35 +71,43 @@ pub struct TlsFiles {
 
 impl Connection {
     pub(super) fn read(mqtt: Table, broker: Table) -> Checked<Self> {
-        refuse(
-            &mqtt,
-            &["password"],
-            "put it in a file of its own, and name that in password_file",
-        )?;
-        // The line of an unknown key may be a misspelt password's.
-        let only = |table: Table, keys| table.only(&[keys, TLS_KEYS].concat());
-        let mut mqtt = only(mqtt, MQTT_KEYS).map_err(ConfigError::new)?;
-        let mut broker = only(broker, BROKER_KEYS).map_err(ConfigError::new)?;
-        let url = mqtt.read("url", |url| {
-            url.text()?.parse().map_err(|message: String| unquoted(url, &message))
-        })?;
-        if let (Some(_), Some(entry)) = (&url, broker.entries.first()) {
+        let (client, _) = Self::read_client(mqtt, &[])?;
+        let mut broker = only(broker, BROKER_KEYS)?;
+        if let (Some(_), Some(entry)) = (&client.place, broker.entries.first()) {
             return Err(unquoted(&entry.item, "with [mqtt] url no embedded broker runs"));
         }
         let listen = broker.read("listen", Item::parsed)?;
-        let text = |item: &Item| item.name().map(String::from);
         Ok(Self {
-            place: url.map(BrokerPlace::External).or(listen.map(BrokerPlace::Embedded)),
-            username: mqtt.read("username", text)?,
-            password_file: mqtt.read("password_file", path)?,
-            version: mqtt.read("version", Item::parsed)?,
-            client_id: mqtt.read("client_id", text)?,
-            client_tls: TlsFiles::read(&mut mqtt)?,
             server_tls: TlsFiles::read(&mut broker)?,
             users: broker.read("users", User::read_all)?.unwrap_or_default(),
             allow_anonymous: broker.read("allow_anonymous", Item::flag)?,
-            routed: Vec::new(),
+            place: client.place.or(listen.map(BrokerPlace::Embedded)),
+            ..client
         })
+    }
+
+    /// Reads the way to an external broker, and leaves the `other` keys in the table.
+    pub(super) fn read_client(table: Table, other: &[&str]) -> Checked<(Self, Table)> {
+        refuse(
+            &table,
+            &["password"],
+            "put it in a file of its own, and name that in password_file",
+        )?;
+        let mut table = only(table, &[MQTT_KEYS, other].concat())?;
+        let url = table.read("url", |url| {
+            url.text()?.parse().map_err(|message: String| unquoted(url, &message))
+        })?;
+        let text = |item: &Item| item.name().map(String::from);
+        let client = Self {
+            place: url.map(BrokerPlace::External),
+            username: table.read("username", text)?,
+            password_file: table.read("password_file", path)?,
+            version: table.read("version", Item::parsed)?,
+            client_id: table.read("client_id", text)?,
+            client_tls: TlsFiles::read(&mut table)?,
+            ..Self::default()
+        };
+        Ok((client, table))
     }
 
     /// These settings, and the others' where these say nothing, if they make sense together.
@@ -209,6 +217,11 @@ fn path(item: &Item) -> Checked<PathBuf> {
         return Err(unquoted(item, "expected the name of a file, and not what it holds"));
     }
     Ok(Path::new(&item.place.document.name).parent().unwrap_or(Path::new("")).join(name))
+}
+
+/// Refuses any key but these and those of TLS. The line of an unknown one may be a misspelt password's.
+fn only(table: Table, keys: &[&str]) -> Checked<Table> {
+    table.only(&[keys, TLS_KEYS].concat()).map_err(ConfigError::new)
 }
 
 /// Refuses keys that are known, without showing their lines.

@@ -20,6 +20,7 @@ type Role = (&'static [&'static str], &'static [&'static [&'static str]]);
 const OUTPUTS: &[&str] = &[
     "weir/{gateway}/alerts/#",
     "weir/{gateway}/active/#",
+    "weir/{gateway}/summary/#",
     "weir/{gateway}/events/#",
     "weir/{gateway}/context/#",
     "weir/{gateway}/status",
@@ -38,6 +39,7 @@ const EVERYTHING: &[&str] = &[
 const DEVICE: Role = (&["#"], &[]);
 const ROLES: &[(&str, Role)] = &[
     ("device", DEVICE),
+    ("gateway", (&["weir/{gateway}/from/{user}"], &[])),
     ("dashboard", (&[], &[OUTPUTS])),
     ("operator", (HANDLING, &[OUTPUTS, &["weir/{gateway}/applied/command/#"]])),
     ("admin", (EVERYTHING, &[&["#"]])),
@@ -96,7 +98,11 @@ impl User {
         let mut filters = |key, of_role: &[&str]| {
             let written = table.take(key);
             let written = written.iter().flat_map(Item::items).map(|item| filter(item, &name));
-            of_role.iter().map(|it| Ok((*it).to_owned())).chain(written).collect::<Checked<_>>()
+            of_role
+                .iter()
+                .map(|it| Ok(it.replace("{user}", &name)))
+                .chain(written)
+                .collect::<Checked<_>>()
         };
         let publish = filters("publish", publish)?;
         let subscribe = filters("subscribe", &subscribe.concat())?;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use weir_expr::{Dialect, Selector, Template, TypePattern, unknown};
 
-pub use self::topic::{Qos, TopicRoute, check_route_topic, is_noncharacter};
+pub use self::topic::{Qos, TopicRoute, check_route_topic, check_topic_form, is_noncharacter};
 pub use self::webhook::{SECRET, Webhook};
 use super::{Checked, Config, ConfigError, Entry, Item, Place, Stability, Table, checked_name};
 use crate::model::{Duration, Text};
@@ -128,9 +128,8 @@ impl Target {
 }
 
 impl Config {
-    /// Refuses a route whose topics are forbidden. That depends on the gateway's name, which a flag
-    /// may set after the files are parsed.
-    pub fn check_routes(&self) -> Checked<()> {
+    /// Refuses a route whose topics are forbidden.
+    pub(super) fn check_routes(&self) -> Checked<()> {
         self.routes.iter().try_for_each(|route| match &route.target {
             Target::Topic(topic) => topic.check(&self.gateway, &self.rights),
             Target::Webhook(_) => Ok(()),
@@ -149,7 +148,7 @@ impl Config {
     }
 }
 
-fn selector(item: &Item) -> Checked<Selector> {
+pub(super) fn selector(item: &Item) -> Checked<Selector> {
     let selector = item.syntax(|text| Selector::parse_possible(text, Dialect::INPUT))?;
     match &selector.kind {
         TypePattern::Exact(kind) if kind.starts_with("alert.") && !ALERTS.contains(&&**kind) => {

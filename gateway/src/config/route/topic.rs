@@ -10,8 +10,9 @@ use crate::model::topic;
 pub(super) const KEYS: &[&str] = &["topic", "qos", "retain"];
 
 /// The levels below its prefix that a gateway reads, or that others must be able to trust.
-const RESERVED: &[&str] =
-    &["in", "config", "command", "alerts", "active", "applied", "status", "tick"];
+const RESERVED: &[&str] = &[
+    "in", "from", "config", "command", "alerts", "active", "summary", "applied", "status", "tick",
+];
 
 /// Within what common brokers take. They hang up on a topic that they do not.
 const MAX_BYTES: usize = 4_096;
@@ -45,7 +46,7 @@ impl TopicRoute {
     pub(super) fn read(table: &mut Table) -> Checked<Self> {
         let (topic, place) =
             table.require("topic", |item| Ok((text_template(item)?, item.place.clone())))?;
-        check_form(&sample(&topic, "x")).map_err(|cause| place.error(cause))?;
+        check_topic_form(&sample(&topic, "x")).map_err(|cause| place.error(cause))?;
         let qos = |qos: &Item| Ok([Qos::AtMostOnce, Qos::AtLeastOnce][qos.whole(0, 1)?]);
         Ok(Self {
             qos: table.read("qos", qos)?.unwrap_or_default(),
@@ -74,10 +75,11 @@ impl TopicRoute {
 
 /// Says why no route of this gateway can publish on a topic.
 pub fn check_route_topic(topic: &str, gateway: &str) -> Result<(), String> {
-    check_form(topic).and_then(|()| check_unreserved(topic, gateway))
+    check_topic_form(topic).and_then(|()| check_unreserved(topic, gateway))
 }
 
-fn check_form(topic: &str) -> Result<(), String> {
+/// Says why no broker would take a message on a topic.
+pub fn check_topic_form(topic: &str) -> Result<(), String> {
     let is_odd = |char: char| char.is_control() || is_noncharacter(char);
     Err(match topic {
         "" => "the topic is empty".to_owned(),

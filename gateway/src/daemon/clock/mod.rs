@@ -23,6 +23,8 @@ const LONGEST_SLEEP: Duration = Duration::from_millis(500);
 const STALE: Duration = Duration::from_secs(120);
 /// After so long without a record, the pipeline's deadline is taken to be up to date.
 const SETTLED: Duration = Duration::from_secs(1);
+/// How often the journal of a gateway in a tree has a record. It is the step of its watermark.
+const BEAT: Duration = Duration::from_secs(1);
 
 /// When the pipeline next needs the clock.
 #[derive(Clone, Copy, Default)]
@@ -39,6 +41,7 @@ pub struct Clock {
     wall: Wall,
     link: Link,
     is_embedded: bool,
+    beats: bool,
     now: Time,
     due: Due,
     /// The time of the last record.
@@ -56,15 +59,22 @@ impl Clock {
             last: last.unwrap_or(wall.now()),
             wall,
             is_embedded,
+            beats: false,
             now: reading.uptime,
             due: Due::default(),
             undated: Time::MIN,
         }
     }
 
+    /// The same, with a record each [`BEAT`] if so told. Only a watermark that the journal has is a
+    /// promise that outlasts a crash.
+    pub fn beating(self, beats: bool) -> Self {
+        Self { beats, ..self }
+    }
+
     /// Goes on from the time at which the journal ends, if it has any.
     pub fn resume(&mut self, last: Option<Time>, reading: Reading) {
-        *self = Self::new(self.is_embedded, last, reading);
+        *self = Self::new(self.is_embedded, last, reading).beating(self.beats);
     }
 
     /// Time has passed. Like all that follow, it may give a gap for the journal.
@@ -133,17 +143,22 @@ impl Clock {
         (received, postmark)
     }
 
-    /// What to journal when no message waits: that the deadline has come, or a step forward.
+    /// What to journal when no message waits: that the deadline has come, a step forward, or a beat.
     pub fn tick(&mut self) -> Option<Record> {
         let now = self.read();
         if self.deadline().is_some_and(|deadline| deadline <= now) {
             return Some(Record::Clock(self.stamp()));
         }
         let deadline = if now - self.last < SETTLED { Some(now) } else { self.due.deadline };
-        (self.link.is_hearing() && self.wall.follow(deadline)).then(|| {
+        if self.link.is_hearing() && self.wall.follow(deadline) {
             self.last = now.max(self.last + Duration::TICK);
-            Record::Gap { at: self.last, until: self.wall.now() }
-        })
+            return Some(Record::Gap { at: self.last, until: self.wall.now() });
+        }
+        self.next_beat().filter(|beat| *beat <= now).map(|_| Record::Clock(self.stamp()))
+    }
+
+    fn next_beat(&self) -> Option<Time> {
+        self.beats.then_some(self.last + BEAT)
     }
 
     /// One that the journal has passed is only waiting for the pipeline to read that far.
@@ -153,7 +168,8 @@ impl Clock {
 
     /// How long it may be until the next [`Self::wake`].
     pub fn sleep(&self) -> Duration {
-        let deadline = self.deadline().filter(|_| self.link.is_moving());
+        let deadline = self.deadline().into_iter().chain(self.next_beat()).min();
+        let deadline = deadline.filter(|_| self.link.is_moving());
         deadline.map_or(LONGEST_SLEEP, |deadline| LONGEST_SLEEP.min(deadline - self.read()))
     }
 

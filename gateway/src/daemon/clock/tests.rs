@@ -300,3 +300,14 @@ fn after_a_boot_in_1970_time_runs_on_from_the_journal_until_the_date_is_known() 
     run.silent_until(22_000);
     assert_eq!(run.message().0, 22_000);
 }
+
+#[test]
+fn in_a_tree_a_silent_site_has_a_record_each_second_while_it_is_heard() {
+    let mut run = Run::start(false, None, 0);
+    run.clock = run.clock.beating(true);
+    run.connect(false);
+    run.marked_until(3_000);
+    run.clock.cut_off();
+    run.silent_until(20_000);
+    assert_eq!(run.told(), ["clock 1000", "clock 2000", "clock 3000"]);
+}

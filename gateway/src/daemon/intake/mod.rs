@@ -14,7 +14,7 @@ use tracing::{error, info};
 
 use self::syncer::Syncer;
 pub use self::tickets::Tickets;
-pub use self::troubles::{Trouble, Troubles};
+pub use self::troubles::Troubles;
 use super::answers::Asker;
 use super::bell::Bell;
 use super::clerk::{Asked, Clerk, Docket, Submission};

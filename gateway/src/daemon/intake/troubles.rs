@@ -1,52 +1,11 @@
 //! The alerts about the link and about the gateway's own clock.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
-use crate::daemon::bell::{Bell, Call};
+use crate::daemon::bell::Bell;
 use crate::daemon::clock::{Clock, Doubt, Health};
+use crate::daemon::trouble::Trouble;
 use crate::model::{Notice, Severity};
-
-/// Often enough that the alert stays, and is back soon if a step of the clock has made it expire.
-const REPEAT: Duration = Duration::from_secs(600);
-
-/// One alert, which is told or mended as often as its cause is looked at, and says so only as needed.
-pub struct Trouble {
-    rule: &'static str,
-    about: &'static str,
-    severity: Severity,
-    runner: Arc<Bell>,
-    told: Option<Instant>,
-    /// An earlier run may have left it active.
-    is_mended: bool,
-}
-
-impl Trouble {
-    pub fn new(
-        rule: &'static str,
-        about: &'static str,
-        severity: Severity,
-        runner: Arc<Bell>,
-    ) -> Self {
-        Self { rule, about, severity, runner, told: None, is_mended: false }
-    }
-
-    pub fn tell(&mut self, message: impl FnOnce() -> String) {
-        if self.told.is_none_or(|told| told.elapsed() >= REPEAT) {
-            (self.told, self.is_mended) = (Some(Instant::now()), false);
-            let Self { rule, severity, .. } = *self;
-            let (about, message) = (self.about.into(), message());
-            self.runner.tell(Notice::Trouble { rule, about, severity, message });
-        }
-    }
-
-    pub fn mend(&mut self) {
-        self.told = None;
-        if !std::mem::replace(&mut self.is_mended, true) {
-            self.runner.call(Call::Mended(self.rule, self.about.into()));
-        }
-    }
-}
 
 pub struct Troubles {
     cut_off: Trouble,
@@ -58,7 +17,8 @@ pub struct Troubles {
 
 impl Troubles {
     pub fn new(runner: &Arc<Bell>) -> Self {
-        let trouble = |rule, about, severity| Trouble::new(rule, about, severity, runner.clone());
+        let trouble =
+            |rule, about: &str, severity| Trouble::new(rule, about, severity, runner.clone());
         Self {
             cut_off: trouble(Notice::LINK, "broker", Severity::Critical),
             unmarked: trouble(Notice::LINK, "tick", Severity::Warning),
@@ -94,7 +54,7 @@ impl Troubles {
         let is_unset = doubt == Some(Doubt::Unset);
         // Setting the date makes an alert of 1970 expire.
         if std::mem::replace(&mut self.was_unset, is_unset) != is_unset {
-            self.clock.told = None;
+            self.clock.forget();
         }
         match doubt {
             Some(doubt) => self.clock.tell(|| doubt.to_string()),

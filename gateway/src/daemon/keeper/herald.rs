@@ -89,6 +89,15 @@ impl Herald {
         });
     }
 
+    pub fn lost_upstream(&mut self, dropped: u64) {
+        self.tell(Notice::UPSTREAM, Severity::Critical, || {
+            format!(
+                "the outbox for the gateway above is full, and {dropped} outputs will never reach \
+                 it; `weir events` lists them here"
+            )
+        });
+    }
+
     /// All is committed, and the broker's outbox has by now dropped so many alerts.
     pub fn stored(&mut self, dropped_alerts: u64) {
         if std::mem::take(&mut self.is_failing) || self.lost.0 > 0 {

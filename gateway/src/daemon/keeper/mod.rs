@@ -307,6 +307,7 @@ impl Keeper {
                 Destination::Broker if dropped > *told * 2 => {
                     warn!("the outbox is full: {dropped} messages were never published")
                 }
+                Destination::Upstream if dropped > *told * 2 => self.herald.lost_upstream(dropped),
                 Destination::Webhook(route) if dropped > *told => {
                     self.books.count(&route, Fate::Dropped, dropped - *told);
                     let cause = "its outbox is full, and the oldest messages are dropped";

@@ -46,6 +46,21 @@ impl Tallies {
         self.lock().is_empty()
     }
 
+    /// Each route with each of its counts, by name.
+    pub fn counts(&self) -> Vec<(Text, &'static str, u64)> {
+        let counts = |(route, tally): (&Text, &Tally)| {
+            let Tally { delivered, expired, failed, dropped, .. } = *tally;
+            [
+                ("delivered", delivered),
+                ("expired", expired),
+                ("failed", failed),
+                ("dropped", dropped),
+            ]
+            .map(|(fate, count)| (route.clone(), fate, count))
+        };
+        self.lock().iter().flat_map(counts).collect()
+    }
+
     fn lock(&self) -> MutexGuard<'_, BTreeMap<Text, Tally>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

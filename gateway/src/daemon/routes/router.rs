@@ -1,15 +1,17 @@
-//! Gives each output to the routes that are in force at its place in the stream.
+//! Gives each output to the routes, and to the gateway above, that are in force at its place in the
+//! stream.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use serde_json::json;
 use tokio::sync::watch;
 
 use super::Books;
 use super::books::about;
 use super::shape::View;
-use crate::config::{Config, Rights, Route, SiteModel, Target};
-use crate::model::{Address, Event, Notice, Output, Revision, Text};
+use crate::config::{Config, Rights, Route, SiteModel, Target, Upstream};
+use crate::model::{Address, Alert, Event, Notice, Output, Revision, Text};
 use crate::store::{Destination, Outgoing, codec};
 
 /// The routes of one revision, with all that they read.
@@ -18,6 +20,7 @@ pub struct Routing {
     pub(super) rights: Rights,
     pub(super) site: Arc<SiteModel>,
     pub(super) routes: Vec<Arc<Route>>,
+    pub(super) upstream: Option<Arc<Upstream>>,
     /// The items that are not in the files.
     pub(super) remote: BTreeSet<Address>,
 }
@@ -29,6 +32,7 @@ impl Routing {
             rights: config.rights.clone(),
             site: config.site.clone(),
             routes: config.routes.clone(),
+            upstream: config.upstream.clone(),
             remote: revision.overrides.keys().cloned().collect(),
         }
     }
@@ -87,8 +91,17 @@ impl Router {
         let (Some(routing), Some(event)) = (&self.routing, output.published()) else { return };
         let view = View::new(event, routing, None);
         let alert = if let Output::Alert(change) = output { Some(&change.alert) } else { None };
+        if routing.upstream.as_ref().is_some_and(|upstream| view.is_for(&upstream.on))
+            && !alert.is_some_and(is_about_uplink)
+        {
+            let payload = json!(event).to_string().into();
+            send(
+                Destination::Upstream,
+                Outgoing { payload, alert: alert.is_some(), ..Outgoing::default() },
+            );
+        }
         let broken = alert.filter(|_| is_about_route(event)).map(|alert| alert.key.to_string());
-        for route in routing.routes.iter().filter(|route| view.is_for(route)) {
+        for route in routing.routes.iter().filter(|route| view.is_for(&route.on)) {
             if broken.as_ref().is_some_and(|broken| about(&route.name) == *broken) {
                 continue;
             }
@@ -117,6 +130,11 @@ impl Router {
             }
         }
     }
+}
+
+/// It could arrive only when it is over, and the gateway above has its own.
+fn is_about_uplink(alert: &Alert) -> bool {
+    alert.rule == Notice::LINK && alert.key.to_string() == Notice::UPSTREAM
 }
 
 pub(super) fn is_about_route(event: &Event) -> bool {

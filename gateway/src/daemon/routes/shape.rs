@@ -5,7 +5,9 @@ use std::fmt::Write;
 
 use bytes::Bytes;
 use serde_json::json;
-use weir_expr::{Expr, Field, Fields, Named, Scope, Section, Site, Template, TypePattern};
+use weir_expr::{
+    Expr, Field, Fields, Named, Scope, Section, Selector, Site, Template, TypePattern,
+};
 
 use super::Routing;
 use crate::config::{Encoding, Route, SECRET, TopicRoute, check_route_topic};
@@ -36,8 +38,8 @@ impl<'a> View<'a> {
         }
     }
 
-    pub fn is_for(&self, route: &Route) -> bool {
-        route.on.iter().any(|on| {
+    pub fn is_for(&self, on: &[Selector]) -> bool {
+        on.iter().any(|on| {
             (on.kind == TypePattern::Inputs || on.kind.matches(&self.event.kind, true))
                 && on.condition.as_ref().is_none_or(|condition| condition.holds(self))
         })

@@ -4,6 +4,7 @@
 mod inquest;
 mod pace;
 mod recovery;
+mod roll_call;
 #[cfg(test)]
 mod simulation;
 
@@ -17,13 +18,16 @@ use tokio::sync::watch;
 
 use self::inquest::{Inquest, Marker};
 use self::pace::Pace;
+use self::roll_call::RollCall;
 use crate::daemon::announcer::Announcer;
 use crate::daemon::bell::{Bell, Call};
 use crate::daemon::clerk::Docket;
 use crate::daemon::clock::system_time;
+use crate::daemon::home_assistant::HomeAssistant;
 use crate::daemon::keeper::Order;
 use crate::daemon::lull::Lull;
 use crate::daemon::machine::{Machine, Running};
+use crate::daemon::monitor::Vitals;
 use crate::daemon::outbox::{Outboxes, Post};
 use crate::daemon::own_alerts::OwnAlerts;
 use crate::daemon::routes::Router;
@@ -32,7 +36,7 @@ use crate::daemon::snapshot::Snapshot;
 use crate::daemon::status::Status;
 use crate::model::{Notice, Output, Record, RecordId, Severity, Text, Time};
 use crate::mqtt::Load;
-use crate::store::{Destination, JournalError, JournalHandle, JournalReader};
+use crate::store::{Destination, JournalError, JournalHandle, JournalReader, Outgoing};
 
 /// The bytes of journal between two drains. Some hundreds of messages spread the cost of a call
 /// into a plugin, and their outputs take little memory.
@@ -72,6 +76,8 @@ pub struct Own {
     /// From the recovery on.
     inquest: Option<Inquest>,
     pace: Pace,
+    roll_call: RollCall,
+    home_assistant: HomeAssistant,
 }
 
 impl Runner {
@@ -82,7 +88,7 @@ impl Runner {
     }
 
     /// Follows the journal until it is told to stop. What it has not read by then, the next start does.
-    pub fn follow(&mut self, bell: &Bell) -> anyhow::Result<()> {
+    pub fn follow(&mut self, bell: &Arc<Bell>) -> anyhow::Result<()> {
         let mut last_read = Instant::now();
         loop {
             let stopping = bell.is_stopping();
@@ -96,10 +102,15 @@ impl Runner {
                     }
                     Call::Checkpoint => self.saver.hurry(),
                     Call::Snapshot(asker) => drop(asker.send(self.snapshot())),
+                    Call::Vitals(asker) => drop(asker.send(self.vitals())),
+                    Call::Pulse(asker) => _ = asker.send(()),
                 }
             }
             let (start, now) = (self.reader.position(), Instant::now());
             let has_more = self.step()?;
+            if let Some(pipeline) = self.machine.pipeline().filter(|_| !has_more) {
+                self.own.roll_call.take(pipeline, bell);
+            }
             let is_dense = self.reader.position() > start
                 && now - std::mem::replace(&mut last_read, now) < 2 * REST;
             match has_more {
@@ -117,6 +128,17 @@ impl Runner {
         self.machine.running.as_mut().map(|running| Snapshot::of(running, &status))
     }
 
+    fn vitals(&self) -> Option<Box<Vitals>> {
+        let (running, status) = (self.machine.running.as_ref()?, self.status.borrow().clone());
+        let own = Vec::from_iter(self.own_alerts.alerts());
+        Some(Vitals::of(running, status, &own, self.unread(), self.outboxes.waiting()).into())
+    }
+
+    /// The bytes of journal that it has yet to run.
+    fn unread(&self) -> u64 {
+        self.journal.end().0.saturating_sub(self.reader.position().0)
+    }
+
     /// How long it may be until there is something to do without a record.
     fn longest_rest(&self) -> Option<Duration> {
         let announcing =
@@ -128,6 +150,7 @@ impl Runner {
     }
 
     fn repeat_retained(&mut self) {
+        self.own.home_assistant.repeat();
         let Some(pipeline) = self.machine.pipeline() else { return };
         for (alert, raised) in pipeline.active_alerts().chain(self.own_alerts.active()) {
             self.announcer.repeat(alert, &raised);
@@ -148,6 +171,7 @@ impl Runner {
         self.own.inquest.iter_mut().for_each(Inquest::end);
         if is_old {
             self.machine.routings.drain(..).for_each(|routing| self.router.switch(routing));
+            self.discovery(&outputs);
         } else {
             let outputs = self.with_own_alerts(outputs);
             self.hand_over(outputs)?;
@@ -230,6 +254,12 @@ impl Runner {
         outputs
     }
 
+    /// The messages that outputs make for Home Assistant.
+    fn discovery(&mut self, outputs: &[Output]) -> Vec<Outgoing> {
+        let Some(running) = &self.machine.running else { return Vec::new() };
+        self.own.home_assistant.follow(outputs, running, self.own_alerts.alerts())
+    }
+
     /// The messages that outputs make, in their order for each destination.
     fn post(&mut self, outputs: &[Output]) -> Post {
         let (now, mut post) = (Instant::now(), Post::new());
@@ -242,9 +272,10 @@ impl Runner {
             self.announcer.announce(output, now);
             self.router.route(output, |destination, message| match destination {
                 Destination::Broker => self.announcer.add(message),
-                webhook => post.entry(webhook).or_default().push(message),
+                other => post.entry(other).or_default().push(message),
             });
         }
+        self.discovery(outputs).into_iter().for_each(|message| self.announcer.add(message));
         let published = Some(self.announcer.take(now)).filter(|messages| !messages.is_empty());
         post.extend(published.map(|messages| (Destination::Broker, messages)));
         post
@@ -286,7 +317,7 @@ impl Runner {
         };
         let next = pipeline.next_deadline();
         self.deadline.send_if_modified(|deadline| std::mem::replace(deadline, next) != next);
-        let unread = self.journal.end().0.saturating_sub(self.reader.position().0);
+        let unread = self.unread();
         self.load.set_backlog(self.own.pace.time_for(unread));
         // These change too often to be news. They go out with the next status.
         self.status.send_if_modified(|status| {

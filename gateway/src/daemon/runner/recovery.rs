@@ -29,13 +29,15 @@ impl Runner {
             Some(position) => {
                 self.reader = self.journal.read_from(position);
                 self.machine.routings.drain(..).for_each(|routing| self.router.switch(routing));
+                // The broker has had these.
+                self.discovery(&[]);
                 if self.stored == RecordId::default() {
                     self.store_standing()?;
                 }
             }
             None => self.start_midway(&folder)?,
         }
-        let unread = self.journal.end().0.saturating_sub(self.reader.position().0);
+        let unread = self.unread();
         if unread > 0 {
             info!("running the last {} KiB of the journal again", unread.div_ceil(1 << 10));
         }

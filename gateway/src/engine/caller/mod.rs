@@ -130,6 +130,10 @@ impl Caller {
         self.plugin.as_mut().map(Guarded::usage)
     }
 
+    pub fn cost(&self) -> Option<Usage> {
+        self.plugin.as_ref().map(Guarded::cost)
+    }
+
     /// Gives the plugin a batch whose first input has the index `first`.
     pub fn call(&mut self, batch: Batch, first: usize, slice: &mut Slice, harvest: &mut Harvest) {
         let through = batch.through;

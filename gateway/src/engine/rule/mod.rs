@@ -127,7 +127,7 @@ impl Rule {
                     .clear()
                     .iter()
                     .any(|selector| meets(selector, event, scope)),
-            watched: self.watches.contains(&event.kind),
+            watched: self.watches.contains(&event.kind) && event.rule().is_some(),
         };
         (delivery.selectors != 0 || delivery.clears || delivery.watched).then_some(delivery)
     }

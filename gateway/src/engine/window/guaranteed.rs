@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use crate::model::{Text, Time};
+use crate::model::{Text, Time, topic};
 
 #[derive(Debug, Default)]
 pub struct Guaranteed {
@@ -26,6 +26,15 @@ impl Guaranteed {
     /// The least of the sources' greatest times.
     pub fn reached(&self) -> Time {
         self.in_order.first().map_or(Time::MIN, |(time, _)| *time)
+    }
+
+    /// The same of the children among them. Until one has sent a watermark, as in a file of plain
+    /// events, none is in doubt.
+    pub fn vouched(&self) -> Time {
+        let children = self.in_order.iter().filter(|(_, source)| topic::is_gateway(source));
+        let mut times = children.map(|(time, _)| *time);
+        let has_any = times.clone().any(|time| time > Time::MIN);
+        times.next().filter(|_| has_any).unwrap_or(Time::MAX)
     }
 
     pub fn save(&self) -> BTreeMap<Text, Time> {

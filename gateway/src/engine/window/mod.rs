@@ -16,7 +16,7 @@ use queue::{Held, Queue};
 pub use saving::SavedWindow;
 
 use crate::config::{Stability, StabilityMode};
-use crate::model::{Duration, Event, Input, Notice, Reminder, Time};
+use crate::model::{Duration, Event, Input, Notice, Reminder, Text, Time, topic};
 
 /// The most that is held, as when the clock stands still during a long backlog.
 const MOST_EVENTS: usize = 300_000;
@@ -233,8 +233,23 @@ impl Window {
         match &mut self.mode {
             Mode::Fixed | Mode::BestEffort => {}
             Mode::Adaptive(adaptive) => adaptive.learn(event, now, late),
+            // A child's own alerts run ahead of its watermark.
+            Mode::Guaranteed(_) if topic::is_gateway(&event.source) => {}
             Mode::Guaranteed(guaranteed) => guaranteed.learn(&event.source, event.time),
         }
+    }
+
+    /// Takes the word of the child of this source that it has sent all that is before a time.
+    pub fn vouch(&mut self, source: &Text, time: Time) {
+        if let Mode::Guaranteed(guaranteed) = &mut self.mode {
+            guaranteed.learn(source, time);
+            self.clock.into_iter().for_each(|now| self.run_to(now));
+        }
+    }
+
+    /// The time from which on a child that it waits for may still have something to send.
+    pub fn vouched(&self) -> Time {
+        if let Mode::Guaranteed(guaranteed) = &self.mode { guaranteed.vouched() } else { Time::MAX }
     }
 
     /// Gives up about `count` stable events in stream order, never parting those of one time.

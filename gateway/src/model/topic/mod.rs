@@ -18,10 +18,27 @@ pub fn prefix(gateway: &str) -> String {
 /// The level below a gateway's prefix on which it sends markers to itself.
 pub const MARKER: &str = "tick";
 
+/// The level below a gateway's prefix on which its children send, each under its own name.
+pub const FROM: &str = "from";
+
+/// The levels of a topic below the prefix of any gateway.
+fn own_levels(topic: &str) -> Option<&str> {
+    Some(topic.strip_prefix("weir/")?.split_once('/')?.1)
+}
+
 /// Whether a topic is that of any gateway's markers.
 pub fn is_marker(topic: &str) -> bool {
-    let own = topic.strip_prefix("weir/").and_then(|rest| rest.split_once('/'));
-    own.is_some_and(|(_, levels)| levels == MARKER)
+    own_levels(topic) == Some(MARKER)
+}
+
+/// The topic on which a child sends to the gateway above it.
+pub fn upward(child: &str, parent: &str) -> String {
+    format!("{}{FROM}/{child}", prefix(parent))
+}
+
+/// The child that sends on a topic, to whichever gateway.
+pub fn child(topic: &str) -> Option<&str> {
+    own_levels(topic)?.strip_prefix(FROM)?.strip_prefix('/')
 }
 
 /// What a topic is to a gateway.
@@ -29,6 +46,8 @@ pub fn is_marker(topic: &str) -> bool {
 pub enum Role {
     /// Its `in/#`.
     Input,
+    /// Its `from/…`.
+    Child,
     /// Its `command/…`.
     Command,
     /// Its `config/…`.
@@ -46,6 +65,7 @@ impl Role {
             Some(own) if own == "in" || own.starts_with("in/") => Self::Input,
             Some(own) if own.starts_with("command/") => Self::Command,
             Some(own) if own.starts_with("config/") => Self::Config,
+            Some(_) if child(topic).is_some() => Self::Child,
             Some(_) => Self::Output,
             None => Self::Foreign,
         }
@@ -55,6 +75,11 @@ impl Role {
 /// The `source` of outputs that have no device behind them.
 pub fn own_source(gateway: &str) -> Text {
     format!("weir/{gateway}").into()
+}
+
+/// Whether a `source` is the [`own_source`] of any gateway.
+pub fn is_gateway(source: &str) -> bool {
+    source.strip_prefix("weir/").is_some_and(|name| !name.contains('/'))
 }
 
 /// A topic filter whose wildcards may have names: `site/{zone}/+/{rest...}`.

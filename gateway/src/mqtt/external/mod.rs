@@ -6,6 +6,7 @@ mod inlet;
 mod mirror;
 mod outlet;
 mod shift;
+mod uplink;
 mod visitor;
 mod wire;
 
@@ -18,6 +19,7 @@ use tracing::{debug, error, info, warn};
 use self::mirror::Mirror;
 pub use self::outlet::Outlet;
 use self::outlet::Suspect;
+pub use self::uplink::Uplink;
 pub use self::visitor::{VisitError, Visitor};
 use self::wire::{Connection, Failure, Login, Role};
 use super::{Changes, Input, Interest, Load, OpenError, Publication, secret_file, tls};

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use tracing::{debug, error};
 
 use super::mirror::Mirror;
-use super::wire::{Connection, Failure, Packet};
+use super::wire::{Answer, Connection, Failure, Packet};
 use crate::model::Printable;
 use crate::mqtt::{Lost, Publication};
 
@@ -59,6 +59,29 @@ impl Outlet {
 
     /// What the broker will never take counts as sent, or it would hold up all that follows.
     pub(in crate::mqtt) async fn send(&mut self, batch: &[Publication]) -> Result<(), Lost> {
+        let mut told = self.refusal_told;
+        let sent = self.offer(batch, |topic, answer| {
+            if let Answer::Refused(reason) = answer
+                && !std::mem::replace(&mut told, true)
+            {
+                error!(
+                    "the broker refused a message on {} ({reason}), and may refuse more: give \
+                     this client the right to publish there",
+                    Printable(topic)
+                );
+            }
+        });
+        let sent = sent.await;
+        self.refusal_told = told;
+        sent.map_err(lost)
+    }
+
+    /// Publishes those that the broker has room for, and hands on each topic with its answer.
+    pub(super) async fn offer(
+        &mut self,
+        batch: &[Publication],
+        answered: impl FnMut(&str, Answer),
+    ) -> Result<(), Failure> {
         let max_packet = self.connection.terms.max_packet.min(self.suspect.max_packet());
         let mirror = self.mirror.clone();
         let size = |Publication { topic, payload, .. }: &Publication| {
@@ -71,25 +94,24 @@ impl Outlet {
             let (topic, len) = (Printable(topic), payload.len());
             error!("{len} bytes for {topic} are not published: the broker takes no such size");
         }
-        let sent = self.exchange(&fitting).await;
+        let sent = self.exchange(&fitting, answered).await;
         self.suspect.note(fitting.into_iter().map(size).max().unwrap_or(0), sent.is_ok());
-        sent.map_err(lost)
+        sent
     }
 
-    async fn exchange(&mut self, batch: &[&Publication]) -> Result<(), Failure> {
+    async fn exchange(
+        &mut self,
+        batch: &[&Publication],
+        mut answered: impl FnMut(&str, Answer),
+    ) -> Result<(), Failure> {
         self.mirror.expect(batch);
         let (mut unsent, mut unanswered) = (batch.iter(), BTreeMap::new());
         loop {
             while let Some(packet) = self.connection.arrived()? {
                 if let Packet::Published(id, answer) = packet
-                    && let (Some(topic), Err(reason)) = (unanswered.remove(&id), answer)
-                    && !std::mem::replace(&mut self.refusal_told, true)
+                    && let Some(topic) = unanswered.remove(&id)
                 {
-                    error!(
-                        "the broker refused a message on {} ({reason}), and may refuse more: give \
-                         this client the right to publish there",
-                        Printable(topic)
-                    );
+                    answered(topic, answer);
                 }
             }
             while unanswered.len() < self.connection.terms.in_flight
@@ -97,7 +119,7 @@ impl Outlet {
             {
                 let label = self.mirror.label(&message.topic, &message.payload);
                 let id = self.connection.publish(message, label)?;
-                unanswered.extend(id.map(|id| (id, &message.topic)));
+                unanswered.extend(id.map(|id| (id, message.topic.as_str())));
             }
             match (self.connection.is_sending(), unanswered.len()) {
                 (true, _) => {}

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::hash::{BuildHasher, RandomState};
 
 use super::Remote;
-use super::wire::{Connection, Failure, Grant, Packet, Role};
+use super::wire::{Answer, Connection, Failure, Grant, Packet, Role};
 use crate::config::{self, BrokerUrl};
 use crate::mqtt::interest::Subscription;
 use crate::mqtt::{Incoming, OpenError, Publication};
@@ -57,8 +57,9 @@ impl Visitor {
         self.connection.publish(message, None).map_err(|failure| self.error(failure))?;
         loop {
             if let Some(Packet::Published(_, answer)) = self.step().await? {
-                let refusal = |reason| format!("a message on {} ({reason})", message.topic);
-                return answer.map_err(|reason| self.error(Failure::Refused(refusal(reason))));
+                let Answer::Refused(reason) = answer else { return Ok(()) };
+                let refusal = format!("a message on {} ({reason})", message.topic);
+                return Err(self.error(Failure::Refused(refusal)));
             }
         }
     }

@@ -43,6 +43,8 @@ pub struct Summary {
     pub calendar: Option<Calendar>,
     /// Of the broker's outbox.
     pub outbox: outbox::Totals,
+    /// Of that for the gateway above, once there has been one.
+    pub upstream: Option<outbox::Totals>,
     /// Of each webhook's, by the name of its route.
     pub webhooks: BTreeMap<Text, outbox::Totals>,
 }
@@ -52,6 +54,7 @@ impl Summary {
     pub fn totals(&mut self, destination: &Destination) -> &mut outbox::Totals {
         match destination {
             Destination::Broker => &mut self.outbox,
+            Destination::Upstream => self.upstream.get_or_insert_default(),
             Destination::Webhook(route) => self.webhooks.entry(route.clone()).or_default(),
         }
     }
@@ -59,7 +62,8 @@ impl Summary {
     /// The totals of each outbox.
     pub fn outboxes(&self) -> impl Iterator<Item = (Destination, &outbox::Totals)> {
         let webhooks = self.webhooks.iter().map(|(to, it)| (Destination::Webhook(to.clone()), it));
-        [(Destination::Broker, &self.outbox)].into_iter().chain(webhooks)
+        let upstream = self.upstream.iter().map(|totals| (Destination::Upstream, totals));
+        [(Destination::Broker, &self.outbox)].into_iter().chain(upstream).chain(webhooks)
     }
 
     pub fn read(table: &impl ReadableTable<(), &'static [u8]>) -> Result<Self, Fault> {

@@ -37,6 +37,8 @@ impl OutboxId {
 pub enum Destination {
     /// The gateway's broker.
     Broker,
+    /// The gateway above.
+    Upstream,
     /// The webhook of the route of this name.
     Webhook(Text),
 }
@@ -46,12 +48,13 @@ impl Destination {
     fn table(&self, kind: &str) -> String {
         match self {
             Self::Broker => kind.to_owned(),
+            Self::Upstream => format!("{kind}_upstream"),
             Self::Webhook(route) => format!("{kind}/{route}"),
         }
     }
 }
 
-/// A message that waits. One for a webhook has only `alert`, and its output as the payload.
+/// A message that waits. One that is not for the broker has only `alert`, and its output as the payload.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outgoing {
@@ -126,7 +129,7 @@ impl<'t> Tables<'t> {
         Ok(Self {
             messages: transaction.open_table(TableDefinition::new(&messages))?,
             expendable: transaction.open_table(TableDefinition::new(&expendable))?,
-            stretch: if *destination == Destination::Broker { 2 } else { 1 },
+            stretch: if let Destination::Webhook(_) = destination { 1 } else { 2 },
         })
     }
 

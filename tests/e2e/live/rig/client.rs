@@ -116,6 +116,11 @@ impl Client {
         self.inbox.remove(self.inbox.iter().position(wanted).unwrap())
     }
 
+    /// All that has come and was not asked for.
+    pub fn rest(&mut self) -> Vec<Publish> {
+        std::mem::take(&mut self.inbox)
+    }
+
     /// Whether a topic with this level is among those that have come and were not asked for.
     pub fn has_had(&self, level: &str) -> bool {
         self.inbox.iter().any(|message| message.topic.split('/').any(|part| part == level))

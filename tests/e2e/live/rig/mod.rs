@@ -8,7 +8,7 @@ mod server;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -64,6 +64,8 @@ impl Site {
             command.env_remove(name);
         }
         command.env("WEIR_CACHE", concat!(env!("CARGO_TARGET_TMPDIR"), "/compiled"));
+        // Then a service on this machine is out of its reach.
+        command.env("WEIR_ROOT", self.path("root"));
         command.args(args.split(' ')).current_dir(self.folder.path());
         command
     }
@@ -74,7 +76,8 @@ impl Site {
             Kind::Embedded => {}
             _ if self.broker.is_some() => {}
             Kind::OtherWeir => {
-                let args = format!("run --name hub --data hub --listen {}", self.port.number);
+                let port = self.port.number;
+                let args = format!("run --config /dev/null --name hub --data hub --listen {port}");
                 self.broker = Some(Process::start(&mut self.weir(&args)).once_it_logs("listens"));
             }
             Kind::Mosquitto | Kind::Mosquitto311 => self.start_mosquitto("allow_anonymous true"),
@@ -141,6 +144,24 @@ impl Site {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let lines = serde_json::Deserializer::from_slice(&output.stdout).into_iter();
         lines.collect::<Result<_, _>>().unwrap()
+    }
+}
+
+/// How long an outage lasts: `WEIR_TEST_OUTAGE` seconds.
+pub fn outage() -> Duration {
+    Duration::from_secs(std::env::var("WEIR_TEST_OUTAGE").map_or(8, |secs| secs.parse().unwrap()))
+}
+
+/// Asks again and again until there is an answer.
+#[track_caller]
+pub fn eventually<T>(mut ask: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(answer) = ask() {
+            return answer;
+        }
+        assert!(started.elapsed() < PATIENCE, "it never comes about");
+        std::thread::sleep(Duration::from_millis(200));
     }
 }
 

@@ -3,7 +3,7 @@
 use jiff::civil::Date;
 
 use super::rules::Rules;
-use super::{Payload, Story};
+use super::{Payload, Story, holder};
 use crate::cli::alerts::show;
 use crate::cli::print::excerpt;
 use crate::cli::site::Site;
@@ -112,6 +112,14 @@ pub fn notes(branch: Branch) -> Vec<String> {
             notes.push("(no event caused it)".to_owned());
         }
         None => {}
+    }
+    if let Some(gateway) = holder(branch) {
+        let command = match event.data.get("alert").filter(|_| event.kind.starts_with("alert.")) {
+            Some(alert) => format!("alerts explain {alert}"),
+            None => format!("events explain {}", event.id),
+        };
+        let note = format!("the gateway {gateway} holds the rest; there, run `weir {command}`");
+        notes.push(format!("({})", excerpt(&note, MAX_CONTENT)));
     }
     notes
 }

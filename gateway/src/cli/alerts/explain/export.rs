@@ -2,13 +2,13 @@
 
 use serde_json::{Map, Value as Json, json};
 
-use super::{Payload, Story};
+use super::{Payload, Story, holder};
 use crate::cli::alerts::show;
 use crate::model::Origin;
 use crate::store::{Branch, RawMessage};
 
 /// The columns of CSV after `depth`: fields of an event, or of its `raw`.
-const COLUMNS: [&str; 19] = [
+const COLUMNS: [&str; 20] = [
     "id",
     "type",
     "time",
@@ -28,6 +28,7 @@ const COLUMNS: [&str; 19] = [
     "cut",
     "repeated",
     "rule_text",
+    "held_by",
 ];
 
 /// The event that is explained, whose `causes` are events.
@@ -76,6 +77,7 @@ fn fields(branch: Branch, story: Story) -> Map<String, Json> {
             ("received", Some(json!(received))),
             ("delay", Some(json!((received - event.time).secs()))),
             ("raw", Some(json!(branch.message().map(raw)))),
+            ("held_by", holder(branch).map(Json::from)),
             ("cause_ids", (!event.causes.is_empty()).then(|| json!(event.causes))),
         ]));
     }

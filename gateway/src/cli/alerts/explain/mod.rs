@@ -14,8 +14,8 @@ use self::graph::Graph;
 use super::Form;
 use crate::cli::print;
 use crate::cli::site::Site;
-use crate::model::Alert;
-use crate::store::{Case, Evidence, RawMessage, RuleText, TextId, Trace};
+use crate::model::{Alert, topic};
+use crate::store::{Branch, Case, Evidence, RawMessage, RuleText, TextId, Trace};
 
 /// What is explained: an alert, or any event.
 #[derive(Clone, Copy)]
@@ -48,6 +48,15 @@ pub fn print(out: &mut impl Write, story: Story, form: Form, site: &Site) -> io:
         Form::Csv => print::csv(out, export::rows(story)),
         Form::Dot => Graph::of(story, &Captions::new(story, site)).dot(out),
         Form::Mermaid => Graph::of(story, &Captions::new(story, site)).mermaid(out),
+    }
+}
+
+/// The gateway below that made an event, and so holds the rest of its tree.
+fn holder(branch: Branch<'_>) -> Option<&str> {
+    let of_file = || branch.event().data.get("gateway")?.as_str();
+    match branch.message().map(|message| message.topic.as_str())? {
+        "" => of_file().filter(|_| branch.event().data.get("rule").is_some()),
+        sent_on => topic::child(sent_on),
     }
 }
 

@@ -5,7 +5,7 @@ use crate::model::topic::{self, Role, TopicFilter};
 use crate::mqtt::interest::overlap;
 
 /// The levels below a gateway's prefix that it reads.
-const INPUTS: [&str; 3] = ["in", "config", "command"];
+const INPUTS: [&str; 4] = ["in", topic::FROM, "config", "command"];
 
 /// The topics that are the gateway's to publish.
 pub struct Reserved {
@@ -39,6 +39,8 @@ impl Reserved {
         Some(match [(); 4].map(|()| levels.next()) {
             // It changes the configuration, which `command/#` is not meant to.
             [Some("weir"), _, Some("command"), Some("rollback")] => 4,
+            // Whoever publishes there can raise alerts in that child's name.
+            [Some("weir"), _, Some(topic::FROM), Some(_)] => 4,
             [Some("weir"), _, Some("config" | "command"), _] => 3,
             [Some("weir"), ..] => 2,
             _ => usize::from(self.routed.iter().any(|route| route.matches(topic))),
@@ -101,7 +103,7 @@ fn is_wild(level: &str) -> bool {
 mod tests {
     use super::*;
 
-    const TOPICS: [&str; 14] = [
+    const TOPICS: [&str; 15] = [
         "",
         "lab/temp",
         "pager/lab",
@@ -111,6 +113,7 @@ mod tests {
         "weir/main/command/rollback",
         "weir/main/alerts/a",
         "weir/main/tick",
+        "weir/main/from/room",
         "weir/main/config",
         "weir/room/alerts/a",
         "weir/room/config/site",
@@ -128,6 +131,8 @@ mod tests {
             ("weir/{gateway}/#", &["weir/main/in/a"]),
             ("weir/main/+/a", &["weir/main/in/a"]),
             ("weir/+/alerts/#", &[]),
+            ("weir/main/from/+", &[]),
+            ("weir/main/from/room", &["weir/main/from/room"]),
             ("pager/#", &["pager/lab"]),
             ("weir/main/config/#", &["weir/main/config/rules/a"]),
             ("weir/main/command/#", &["weir/main/command/ack"]),

@@ -40,7 +40,7 @@ pub(super) enum Role<'a> {
     Forget,
     /// Publishing, with a last will or without.
     Output(Option<&'a Publication>),
-    /// Both, for a while, in a session that leaves nothing behind.
+    /// Both, in a session that leaves nothing behind.
     Visit,
 }
 
@@ -149,6 +149,14 @@ pub(super) enum Grant {
     Refused(String),
 }
 
+/// The broker's answer to a publication.
+pub(super) enum Answer {
+    Taken,
+    /// Nobody has subscribed to its topic. Only MQTT 5 can say so.
+    Unheard,
+    Refused(String),
+}
+
 /// What the broker says.
 pub(super) enum Packet {
     Connected(Terms),
@@ -156,7 +164,7 @@ pub(super) enum Packet {
     Unsubscribed,
     Subscribed(Vec<Grant>),
     /// The answer to the publication of this packet id.
-    Published(u16, Result<(), String>),
+    Published(u16, Answer),
     Pong,
 }
 

@@ -7,7 +7,7 @@ use rumqttc::{
     Subscribe, SubscribeFilter, SubscribeReasonCode, Unsubscribe,
 };
 
-use super::{Failure, Grant, KEEP_ALIVE, Packet, Read, Request, Role, Terms, retention};
+use super::{Answer, Failure, Grant, KEEP_ALIVE, Packet, Read, Request, Role, Terms, retention};
 use crate::mqtt::external::Remote;
 use crate::mqtt::{self, MAX_PACKET, Publication};
 
@@ -78,7 +78,7 @@ pub fn read(bytes: &mut BytesMut) -> Result<Read, Failure> {
         Raw::SubAck(answer) => {
             Packet::Subscribed(answer.return_codes.into_iter().map(grant).collect())
         }
-        Raw::PubAck(answer) => Packet::Published(answer.pkid, Ok(())),
+        Raw::PubAck(answer) => Packet::Published(answer.pkid, Answer::Taken),
         Raw::PingResp => Packet::Pong,
         _ => return Err(Failure::out_of_place()),
     }))

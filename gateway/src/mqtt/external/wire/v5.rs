@@ -8,7 +8,7 @@ use rumqttc::v5::mqttbytes::v5::{
 };
 use rumqttc::v5::mqttbytes::{Error, QoS};
 
-use super::{Failure, Grant, KEEP_ALIVE, Packet, Read, Request, Role, Terms, retention};
+use super::{Answer, Failure, Grant, KEEP_ALIVE, Packet, Read, Request, Role, Terms, retention};
 use crate::model::{Printable, Text};
 use crate::mqtt::external::Remote;
 use crate::mqtt::{self, MAX_PACKET, Publication, Response};
@@ -83,9 +83,12 @@ pub fn read(bytes: &mut BytesMut) -> Result<Read, Failure> {
         Raw::Publish(message) => Packet::Message(incoming(message)),
         Raw::UnsubAck(_) => Packet::Unsubscribed,
         Raw::PubAck(PubAck { pkid, reason, .. }) => {
-            let is_taken =
-                matches!(reason, PubAckReason::Success | PubAckReason::NoMatchingSubscribers);
-            Packet::Published(pkid, if is_taken { Ok(()) } else { Err(format!("{reason:?}")) })
+            let answer = match reason {
+                PubAckReason::Success => Answer::Taken,
+                PubAckReason::NoMatchingSubscribers => Answer::Unheard,
+                reason => Answer::Refused(format!("{reason:?}")),
+            };
+            Packet::Published(pkid, answer)
         }
         Raw::SubAck(answer) => {
             Packet::Subscribed(answer.return_codes.into_iter().map(grant).collect())
