@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -17,6 +17,13 @@ const FORMAT: u32 = 1;
 /// So that working on a plugin does not fill the disk with its old builds.
 const MOST_FILES: usize = 100;
 const MOST_BYTES: u64 = 1 << 30;
+
+/// Compiled code, which may be followed by its checksum.
+pub enum Code {
+    /// It is never written again, so it can be mapped, and only what runs takes memory.
+    File(PathBuf),
+    Bytes(Vec<u8>),
+}
 
 pub struct Cache {
     folder: PathBuf,
@@ -65,35 +72,37 @@ impl Cache {
         &self,
         component: &[u8],
         compile: impl FnOnce() -> Result<Vec<u8>, String>,
-    ) -> Result<Vec<u8>, String> {
+    ) -> Result<Code, String> {
         let path = self.folder.join(format!(
             "{}-{:016x}-v{FORMAT}.cwasm",
             Digest::of(component),
             self.compiler
         ));
-        if let Some(compiled) = read(&path) {
-            return Ok(compiled);
+        if is_whole(&path) {
+            return Ok(Code::File(path));
         }
         // Gateways that start together compile a component once.
         let turn = path.with_extension("lock");
         let _held = File::create(&turn).inspect(|file| drop(file.lock()));
-        let make = || compile().inspect(|compiled| self.keep(&path, compiled));
-        let compiled = read(&path).map_or_else(make, Ok);
+        let compiled = match is_whole(&path) {
+            true => Ok(Code::File(path)),
+            false => compile().map(|compiled| self.keep(path, compiled)),
+        };
         let _ = fs::remove_file(turn);
         compiled
     }
 
-    fn keep(&self, path: &Path, compiled: &[u8]) {
+    fn keep(&self, path: PathBuf, compiled: Vec<u8>) -> Code {
         let write = || {
             let mut file = tempfile::NamedTempFile::new_in(&self.folder)?;
-            file.write_all(compiled)?;
-            file.write_all(&xxh3_128(compiled).to_le_bytes())?;
-            file.persist(path)?;
+            file.write_all(&compiled)?;
+            file.write_all(&xxh3_128(&compiled).to_le_bytes())?;
+            file.persist(&path)?;
             self.prune()
         };
-        if let Err(error) = write() {
-            tracing::warn!("cannot keep a compiled plugin in {}: {error}", self.folder.display());
-        }
+        let Err(error) = write() else { return Code::File(path) };
+        tracing::warn!("cannot keep a compiled plugin in {}: {error}", self.folder.display());
+        Code::Bytes(compiled)
     }
 
     fn prune(&self) -> io::Result<()> {
@@ -113,8 +122,17 @@ impl Cache {
     }
 }
 
-fn read(path: &Path) -> Option<Vec<u8>> {
-    let mut bytes = fs::read(path).ok()?;
-    let checksum = bytes.split_off(bytes.len().checked_sub(size_of::<u128>())?);
-    (checksum == xxh3_128(&bytes).to_le_bytes()).then_some(bytes)
+/// Whether a file is there and agrees with its checksum.
+fn is_whole(path: &Path) -> bool {
+    let check = || {
+        let (mut file, mut hasher, mut checksum) = (File::open(path)?, Xxh3::new(), [0; 16]);
+        let len = file.metadata()?.len().saturating_sub(checksum.len() as u64);
+        let (mut code, mut piece) = ((&mut file).take(len), vec![0; 64 << 10]);
+        while let count @ 1.. = code.read(&mut piece)? {
+            hasher.update(&piece[..count]);
+        }
+        file.read_exact(&mut checksum)?;
+        io::Result::Ok(checksum == hasher.digest128().to_le_bytes())
+    };
+    check().unwrap_or(false)
 }

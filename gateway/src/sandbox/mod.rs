@@ -31,7 +31,7 @@ use crate::model::plugin::{
     DecoderStarter, Fault, FilterNeeds, PatternNeeds, Progress, Starter, Verdicts,
 };
 use crate::model::{Duration, Map, Printable, Text};
-use cache::Cache;
+use cache::{Cache, Code};
 use host::Host;
 use ticker::Ticker;
 
@@ -178,12 +178,20 @@ impl Sandbox {
         let compiled = self
             .cache
             .as_ref()
-            .map_or_else(compile, |cache| cache.get_or_make(bytes, compile))
+            .map_or_else(|| compile().map(Code::Bytes), |cache| cache.get_or_make(bytes, compile))
             .map_err(LoadError::Compile)?;
         // SAFETY: the bytes are what our own compiler made, just now or as the cache kept them: in a
-        // folder that only this user can write, under a checksum.
+        // folder that only this user can write, under a checksum, and only ever replaced whole.
         #[allow(unsafe_code)]
-        let component = unsafe { Component::deserialize(self.linker.engine(), compiled) };
+        let component = unsafe {
+            let engine = self.linker.engine();
+            match compiled {
+                // A file system that is mounted `noexec` refuses the first way.
+                Code::File(path) => Component::deserialize_file(engine, &path)
+                    .or_else(|_| Component::deserialize(engine, std::fs::read(path)?)),
+                Code::Bytes(bytes) => Component::deserialize(engine, bytes),
+            }
+        };
         let component = component.map_err(|error| LoadError::Map(format!("{error:#}")))?;
         self.link(&component)
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::rig::{Client, SMOKE, Site, eventually};
 
 with_brokers!(any: entities_follow_the_rules_through_changes_and_kills);
-with_brokers!(external: a_broker_that_has_forgotten_them_gets_them_again);
+with_brokers!(@one other_weir_alone, OtherWeir, [], a_broker_that_has_forgotten_them_gets_them_again);
 
 const ON: &str = "homeassistant.discovery = true\nsources.all = { topic = '#', type = 'any' }";
 const HEAT: &str =

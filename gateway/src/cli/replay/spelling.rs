@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::recording::folded;
 use crate::config::Config;
 use crate::ingest;
-use crate::model::{Printable, Text, Value};
+use crate::model::{Map, Printable, Text, Value};
 
 /// The first so many entries are looked at, and then one in so many. It is prime, so that types
 /// which take turns are all seen.
@@ -24,9 +24,14 @@ pub struct Spelling {
 impl Spelling {
     pub fn new(config: &Config) -> Self {
         let mut words = BTreeSet::new();
-        let rules = config.rules.iter().filter_map(|rule| toml::from_str(&rule.text).ok());
-        let filters = config.filters.iter().map(|filter| filter.uses.written.clone().into());
-        rules.chain(filters).for_each(|table| collect(&table, false, &mut words));
+        let of_rules = config.rules.iter().map(|rule| &rule.uses);
+        for uses in of_rules.chain(config.filters.iter().map(|filter| &filter.uses)) {
+            collect_table(&uses.written, false, &mut words);
+        }
+        for outputs in config.rules.iter().map(|rule| &rule.outputs) {
+            outputs.expressions().iter().for_each(|expr| collect_code(expr.text(), &mut words));
+            outputs.clear().iter().for_each(|clear| collect_code(&clear.to_string(), &mut words));
+        }
         let by_folded = words.iter().map(|word| (folded(word), word.clone())).collect();
         Self { words, by_folded, entries: 0, missed: BTreeMap::new() }
     }
@@ -63,24 +68,27 @@ impl Spelling {
 }
 
 /// Adds the names in a table's expressions. Of a template, only what is in braces is one.
+fn collect_table(table: &Map, is_template: bool, words: &mut BTreeSet<Text>) {
+    for (key, value) in table.iter().filter(|(key, _)| *key != "plugin") {
+        collect(value, is_template || key == "data", words);
+    }
+}
+
 fn collect(value: &Value, is_template: bool, words: &mut BTreeSet<Text>) {
     match value {
-        Value::Map(table) => table.iter().for_each(|(key, value)| match key.as_str() {
-            "description" | "plugin" | "emit" | "emit_end" => {}
-            key => {
-                collect(value, is_template || matches!(key, "alert" | "data" | "context"), words)
-            }
-        }),
+        Value::Map(table) => collect_table(table, is_template, words),
         Value::List(items) => items.iter().for_each(|item| collect(item, is_template, words)),
         Value::Text(text) => {
             let parts = text.split(['{', '}']).enumerate();
             let code = parts.filter(|(index, _)| !is_template || index % 2 == 1);
-            let unquoted = code.flat_map(|(_, code)| code.split(['\'', '"']).step_by(2));
-            let is_gap = |char: char| !char.is_alphanumeric() && !"._".contains(char);
-            let names = unquoted.flat_map(|code| code.split(is_gap));
-            words
-                .extend(names.filter(|name| name.starts_with(char::is_alphabetic)).map(Text::from));
+            code.for_each(|(_, code)| collect_code(code, words));
         }
         _ => {}
     }
+}
+
+fn collect_code(code: &str, words: &mut BTreeSet<Text>) {
+    let is_gap = |char: char| !char.is_alphanumeric() && !"._".contains(char);
+    let names = code.split(['\'', '"']).step_by(2).flat_map(|code| code.split(is_gap));
+    words.extend(names.filter(|name| name.starts_with(char::is_alphabetic)).map(Text::from));
 }

@@ -8,8 +8,8 @@ use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
 use tokio::time::timeout;
 
-use super::troubles::Trouble;
 use crate::daemon::bell::Bell;
+use crate::daemon::trouble::Trouble;
 use crate::model::{Notice, Severity};
 use crate::mqtt::Receipt;
 

@@ -5,10 +5,10 @@ use std::io;
 use std::os::fd::AsFd;
 
 use bytes::BytesMut;
-use rumqttc::tokio_rustls::TlsConnector;
 use rustls::pki_types::ServerName;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 
 use super::Failure;
 use crate::mqtt::external::Remote;
