@@ -1,6 +1,8 @@
-//! `cargo xtask`: builds the committed Wasm components, and runs the fuzzers and benchmarks.
+//! `cargo xtask`: builds the committed Wasm components and the packages, and runs the fuzzers and
+//! benchmarks.
 
 mod build;
+mod dist;
 mod fuzz;
 
 use std::collections::BTreeMap;
@@ -14,6 +16,9 @@ use anyhow::{Context, Result, bail, ensure};
 const USAGE: &str = "\
 usage: cargo xtask plugins [NAME…]           build the standard plugins and the test fixtures
        cargo xtask plugins --check [NAME…]   check that the committed ones are up to date
+       cargo xtask dist [ARCH…] [--weir PATH]… [--out DIR]
+                                             make a tarball and a .deb for x86_64 and aarch64, in
+                                             target/dist; --weir takes a binary that is built
        cargo xtask fuzz [TARGET…] [--seconds N]
                                              fuzz each target for N seconds of CPU time (600)
        cargo xtask bench [NAME…]             measure Weir beside its peers; --help has the rest
@@ -28,6 +33,7 @@ fn main() -> Result<()> {
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["plugins", "--check", ref names @ ..] => plugins(names, check),
         ["plugins", ref names @ ..] => plugins(names, write),
+        ["dist", ref arguments @ ..] => dist::run(root()?, arguments),
         ["fuzz", "--seconds", seconds, ref targets @ ..]
         | ["fuzz", ref targets @ .., "--seconds", seconds] => {
             let seconds = seconds.parse().context("--seconds takes a whole number")?;
