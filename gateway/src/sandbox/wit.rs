@@ -13,12 +13,12 @@ pub use pattern_world::exports::weir::plugin::{about, inspect, pattern};
 pub use pattern_world::weir::plugin::{host, types};
 
 mod pattern_world {
-    wasmtime::component::bindgen!({ path: "../wit", world: "inspectable-pattern-plugin" });
+    wasmtime::component::bindgen!({ path: "wit", world: "inspectable-pattern-plugin" });
 }
 
 mod decoder_world {
     wasmtime::component::bindgen!({
-        path: "../wit",
+        path: "wit",
         world: "decoder-plugin",
         with: { "weir:plugin/types": super::types, "weir:plugin/host": super::host },
     });
@@ -26,7 +26,7 @@ mod decoder_world {
 
 mod filter_world {
     wasmtime::component::bindgen!({
-        path: "../wit",
+        path: "wit",
         world: "filter-plugin",
         with: { "weir:plugin/types": super::types, "weir:plugin/host": super::host },
     });
