@@ -47,7 +47,7 @@ soon() {
 unit() { systemctl show --value --property "$1" weir; }
 has() { [ "$(unit "$1")" = "$2" ]; }
 is_running_anew() { has ActiveState active && ! has MainPID "$1"; }
-prints() { [[ $("${@:2}") == *"$1"* ]]; }
+prints() { [[ $("${@:2}" 2>&1) == *"$1"* ]]; }
 has_alert() { prints "lab reached 36.5 °C after ac-1 failed" weir alerts list; }
 is_online() { weir status --check >/dev/null 2>&1; }
 

@@ -45,7 +45,7 @@ pub fn make(contents: &Contents, stage: &Path, out: &Path) -> Result<PathBuf> {
 
     let path = out.join(format!("weir_{version}_{architecture}.deb"));
     // Ubuntu's dpkg would take zstd, which an older Debian cannot read.
-    let flags = ["--root-owner-group", "-Zxz", "--build"];
+    let flags = ["--root-owner-group", "-Zxz", "-z3", "--build"];
     tool::run(Command::new("dpkg-deb").args(flags).arg(&tree).arg(&path))?;
     Ok(path)
 }
