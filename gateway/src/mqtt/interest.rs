@@ -50,10 +50,17 @@ impl Interest {
                 vital: true,
             })
         });
+        let mut wanted: Vec<_> = own.into_iter().chain(of_sources).collect();
+        if config.connection.one_subscription {
+            // It overlaps all the others, which thus become part of it.
+            let is_own = |it: &Subscription| it.filter.starts_with(&prefix);
+            let filter = format!("{}#", if wanted.iter().all(is_own) { &prefix } else { "" });
+            wanted.insert(0, Subscription { filter, reliable: true, vital: true });
+        }
         Self {
             prefix,
             sources: Catalog::new(config.sources.clone()),
-            subscriptions: apart(own.into_iter().chain(of_sources)),
+            subscriptions: apart(wanted.into_iter()),
             earlier: None,
         }
     }
@@ -198,6 +205,16 @@ mod tests {
         let interest = interest(&["site/+/temp", "site/lab/{what}", "door/{id}", "$SYS/#"]);
         assert_eq!(subscribed(&interest)[5..], ["site/+/+", "door/+", "$SYS/#"]);
         assert_eq!(interest.wants("site/hall/light"), None);
+    }
+
+    #[test]
+    fn one_subscription_is_as_wide_as_the_sources_need() {
+        for (topic, filter) in [("weir/main/in/a", "weir/main/#"), ("door/{id}", "#")] {
+            let source = format!("sources.s = {{ topic = '{topic}', type = 't' }}");
+            let text = format!("mqtt.one_subscription = true\n{source}");
+            let config = Config::parse(&[Document { name: "weir.toml".to_owned(), text }]);
+            assert_eq!(subscribed(&Interest::of(&config.unwrap())), [filter]);
+        }
     }
 
     #[test]

@@ -8,27 +8,69 @@ const MQTT_PORT: u16 = 1883;
 const MQTTS_PORT: u16 = 8883;
 const HTTP_PORT: u16 = 9464;
 
-/// The address of a broker. It never holds a secret.
+/// The address of a broker, or those of the nodes of a cluster. It never holds a secret.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BrokerUrl {
-    /// A name or an address; one of IPv6 is in brackets.
-    pub host: String,
-    /// The TCP port.
-    pub port: u16,
-    /// Whether it is reached through TLS.
-    pub tls: bool,
+pub struct BrokerUrl(Vec<Node>);
+
+impl BrokerUrl {
+    /// At least one.
+    pub fn nodes(&self) -> &[Node] {
+        &self.0
+    }
+
+    /// Whether they are reached through TLS, as all are or none.
+    pub fn has_tls(&self) -> bool {
+        self.0.iter().any(|node| node.tls)
+    }
 }
 
 impl FromStr for BrokerUrl {
+    type Err = String;
+
+    /// Commas part the nodes.
+    fn from_str(text: &str) -> Result<Self, String> {
+        // A password may hold a comma.
+        if text.contains('@') {
+            return Err("a login does not go in the URL; set username and password_file".to_owned());
+        }
+        let url = Self(text.split(',').map(str::parse).collect::<Result<_, _>>()?);
+        if url.0.iter().any(|node| node.tls != url.has_tls()) {
+            return Err("write mqtts:// before every node, or before none".to_owned());
+        }
+        Ok(url)
+    }
+}
+
+impl fmt::Display for BrokerUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Vec::from_iter(self.0.iter().map(Node::to_string)).join(","))
+    }
+}
+
+/// One way in to a broker.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Node {
+    /// A name or an address; one of IPv6 is in brackets.
+    host: String,
+    /// The TCP port.
+    pub port: u16,
+    tls: bool,
+}
+
+impl Node {
+    /// As it is looked up, and named by a certificate: without brackets.
+    pub fn host(&self) -> &str {
+        self.host.trim_matches(['[', ']'])
+    }
+}
+
+impl FromStr for Node {
     type Err = String;
 
     /// No message repeats the text, which may hold a password.
     fn from_str(text: &str) -> Result<Self, String> {
         let wrong =
             || "expected a URL such as mqtt://broker.lan:1883 or mqtts://broker.lan".to_owned();
-        if text.contains('@') {
-            return Err("a login does not go in the URL; set username and password_file".to_owned());
-        }
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("mqtt", text.trim()));
         let tls = match scheme.to_ascii_lowercase().as_str() {
             "mqtt" | "tcp" => false,
@@ -49,7 +91,7 @@ impl FromStr for BrokerUrl {
     }
 }
 
-impl fmt::Display for BrokerUrl {
+impl fmt::Display for Node {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let scheme = if self.tls { "mqtts" } else { "mqtt" };
         write!(f, "{scheme}://{}:{}", self.host, self.port)

@@ -31,6 +31,8 @@ pub struct Connection {
     pub version: Option<MqttVersion>,
     /// The name of the gateway's session there.
     pub client_id: Option<String>,
+    /// Whether one filter is to bring all that the gateway reads, and so in one order.
+    pub one_subscription: bool,
     /// For TLS to it.
     pub client_tls: TlsFiles,
     /// For TLS on the embedded broker.
@@ -71,13 +73,14 @@ pub struct TlsFiles {
 
 impl Connection {
     pub(super) fn read(mqtt: Table, broker: Table) -> Checked<Self> {
-        let (client, _) = Self::read_client(mqtt, &[])?;
+        let (client, mut mqtt) = Self::read_client(mqtt, &["one_subscription"])?;
         let mut broker = only(broker, BROKER_KEYS)?;
         if let (Some(_), Some(entry)) = (&client.place, broker.entries.first()) {
             return Err(unquoted(&entry.item, "with [mqtt] url no embedded broker runs"));
         }
         let listen = broker.read("listen", Item::parsed)?;
         Ok(Self {
+            one_subscription: mqtt.read("one_subscription", Item::flag)?.unwrap_or(false),
             server_tls: TlsFiles::read(&mut broker)?,
             users: broker.read("users", User::read_all)?.unwrap_or_default(),
             allow_anonymous: broker.read("allow_anonymous", Item::flag)?,
@@ -95,7 +98,10 @@ impl Connection {
         )?;
         let mut table = only(table, &[MQTT_KEYS, other].concat())?;
         let url = table.read("url", |url| {
-            url.text()?.parse().map_err(|message: String| unquoted(url, &message))
+            url.each(Item::text)?
+                .join(",")
+                .parse()
+                .map_err(|message: String| unquoted(url, &message))
         })?;
         let text = |item: &Item| item.name().map(String::from);
         let client = Self {
@@ -118,6 +124,7 @@ impl Connection {
             password_file: self.password_file.or(others.password_file),
             version: self.version.or(others.version),
             client_id: self.client_id.or(others.client_id),
+            one_subscription: self.one_subscription || others.one_subscription,
             client_tls: self.client_tls.or(others.client_tls, "mqtt")?,
             server_tls: self.server_tls.or(others.server_tls, "broker")?,
             users: [self.users, others.users].concat(),
@@ -166,7 +173,7 @@ impl Connection {
     }
 
     fn check_external(&self, url: &BrokerUrl) -> Result<(), String> {
-        if let Some(key) = self.client_tls.first_key().filter(|_| !url.tls) {
+        if let Some(key) = self.client_tls.first_key().filter(|_| !url.has_tls()) {
             return Err(format!("mqtt.{key}: {url} has no TLS; write mqtts:// to use it"));
         }
         if !self.users.is_empty() || self.server_tls.first_key().is_some() {

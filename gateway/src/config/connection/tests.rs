@@ -13,17 +13,29 @@ fn a_url_is_read_as_people_write_it() {
         ("tcp://10.0.0.2:1884/", "mqtt://10.0.0.2:1884"),
         ("ssl://broker.lan", "mqtts://broker.lan:8883"),
         ("MQTT://[::1]", "mqtt://[::1]:1883"),
+        ("a, b:1884", "mqtt://a:1883,mqtt://b:1884"),
     ] {
         assert_eq!(text.parse::<BrokerUrl>().unwrap().to_string(), url);
     }
-    for text in ["", "mqtt://", "http://a", "a:0", "a:65536", "a/b", "::1"] {
+    for text in ["", "mqtt://", "http://a", "a:0", "a:65536", "a/b", "::1", "a,", "mqtts://a,b"] {
         assert!(text.parse::<BrokerUrl>().is_err(), "{text}");
     }
 }
 
 #[test]
+fn the_nodes_of_a_cluster_are_a_list() {
+    let place = Some(BrokerPlace::External("a,b".parse().unwrap()));
+    assert_eq!(parse("mqtt.url = ['a', 'b']").unwrap().connection.place, place);
+    assert!(parse("mqtt.url = []").unwrap_err().to_string().contains("empty"));
+}
+
+#[test]
 fn a_password_in_the_wrong_place_is_refused_without_being_shown() {
-    for line in ["url = 'mqtt://weir:hunter2@broker'", "password = 'hunter2'"] {
+    for line in [
+        "url = 'mqtt://weir:hunter2@broker'",
+        "url = ['a', 'weir:hunter2,@b']",
+        "password = 'hunter2'",
+    ] {
         let error = parse(&format!("[mqtt]\n{line}")).unwrap_err().as_error();
         assert!(error.contains("password_file") && error.contains("weir.toml:2"), "{error}");
         assert!(!error.contains("hunter2"), "{error}");

@@ -4,8 +4,10 @@
 mod echoes;
 mod inlet;
 mod mirror;
+mod nodes;
 mod outlet;
 mod shift;
+mod spelling;
 mod uplink;
 mod visitor;
 mod wire;
@@ -17,8 +19,10 @@ use tokio::sync::mpsc;
 use tracing::{debug, error, info, warn};
 
 use self::mirror::Mirror;
+use self::nodes::Nodes;
 pub use self::outlet::Outlet;
 use self::outlet::Suspect;
+use self::spelling::Spelling;
 pub use self::uplink::Uplink;
 pub use self::visitor::{VisitError, Visitor};
 use self::wire::{Connection, Failure, Login, Role};
@@ -32,12 +36,13 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 
 /// A broker, and how to log in to it.
 pub struct Remote {
-    url: BrokerUrl,
+    nodes: Nodes,
     version: MqttVersion,
     client_id: String,
     login: Option<Login>,
     tls: Option<tls::Client>,
     suspect: Suspect,
+    spelling: Spelling,
     mirror: Mirror,
 }
 
@@ -52,14 +57,15 @@ impl Remote {
                 .map_err(|cause| OpenError::settings(format!("mqtt.password_file: {cause}")))?,
             None => String::new(),
         };
-        let tls = url.tls.then(|| tls::Client::new(client)).transpose();
+        let tls = url.has_tls().then(|| tls::Client::new(client)).transpose();
         Ok(Self {
             tls: tls.map_err(OpenError::settings)?,
-            url,
+            nodes: Nodes::new(url),
             version: client.version.unwrap_or_default(),
             client_id: client.client_id.clone().unwrap_or_else(|| format!("weir-{gateway}")),
             login: client.username.clone().map(|username| Login { username, password }),
             suspect: Suspect::default(),
+            spelling: Spelling::default(),
             mirror: Mirror::new(gateway, client.version.unwrap_or_default()),
         })
     }
@@ -92,14 +98,18 @@ impl Remote {
                     () = inputs.closed() => return,
                 }
             };
-            info!("connected to {} as {}", self.url, self.client_id);
+            let (peer, node) = (connection.peer, self.nodes.name(connection.peer));
+            info!("connected to {node} as {}", self.client_id);
             self.mirror.connected();
-            let served =
-                inlet::serve(connection, &mut interest, &mut changes, &self.mirror, inputs, load)
-                    .await;
+            let serving =
+                inlet::serve(connection, &mut interest, &mut changes, &self.mirror, inputs, load);
+            let served = tokio::select! {
+                served = serving => served,
+                failure = self.nodes.passed_over(peer) => Err(failure),
+            };
             self.mirror.lost();
             let Err(failure) = served else { return };
-            warn!("lost the connection to {}: {failure}", self.url);
+            warn!("lost the connection to {node}: {failure}");
             if inputs.send(Input::Lost).await.is_err() {
                 return;
             }
@@ -109,16 +119,12 @@ impl Remote {
     }
 
     pub(super) async fn outlet(&self, will: Option<&Publication>) -> Outlet {
-        Outlet::new(
-            self.connect(Role::Output(will)).await,
-            self.suspect.clone(),
-            self.mirror.clone(),
-        )
+        Outlet::new(self.connect(Role::Output(will)).await, self)
     }
 
     /// Tries until it works, and tells of each new kind of failure once.
     async fn connect(&self, role: Role<'_>) -> Connection {
-        let (url, mut pause, mut told) = (&self.url, FIRST_PAUSE, None);
+        let (url, mut pause, mut told) = (&self.nodes.url, FIRST_PAUSE, None);
         loop {
             let failure = match Connection::open(self, role).await {
                 Ok(connection) => return connection,

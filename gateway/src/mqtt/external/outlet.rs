@@ -5,8 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use tracing::{debug, error};
 
+use super::Remote;
 use super::mirror::Mirror;
+use super::spelling::{STRIKES, Spelling};
 use super::wire::{Answer, Connection, Failure, Packet};
+use crate::config::Qos;
 use crate::model::Printable;
 use crate::mqtt::{Lost, Publication};
 
@@ -15,9 +18,6 @@ const OVERHEAD: usize = 16;
 
 /// No broker is taken to refuse a packet that is smaller than this.
 const SURELY_FITS: usize = 32 << 10;
-
-/// So many connections in a row must end over a packet before it is blamed.
-const STRIKES: u8 = 3;
 
 /// The largest packet that ended the last connections, and how many. In MQTT 3.1.1 a broker cannot
 /// state its limit and just hangs up, so one large output would hold up every alert for ever.
@@ -47,14 +47,24 @@ impl Suspect {
 pub struct Outlet {
     connection: Connection,
     suspect: Suspect,
+    spelling: Spelling,
     mirror: Mirror,
+    /// The broker has answered a publication, so it was in working order.
+    has_answered: bool,
     /// The broker has turned a publication down, and the log says so.
     refusal_told: bool,
 }
 
 impl Outlet {
-    pub(super) fn new(connection: Connection, suspect: Suspect, mirror: Mirror) -> Self {
-        Self { connection, suspect, mirror, refusal_told: false }
+    pub(super) fn new(connection: Connection, remote: &Remote) -> Self {
+        Self {
+            connection,
+            suspect: remote.suspect.clone(),
+            spelling: remote.spelling.clone(),
+            mirror: remote.mirror.clone(),
+            has_answered: false,
+            refusal_told: false,
+        }
     }
 
     /// What the broker will never take counts as sent, or it would hold up all that follows.
@@ -88,15 +98,40 @@ impl Outlet {
             let label = mirror.label(topic, payload).map(|(name, mark)| name.len() + mark.len());
             topic.len() + payload.len() + label.unwrap_or(0) + OVERHEAD
         };
-        let (fitting, too_large): (Vec<_>, Vec<_>) =
-            batch.iter().partition(|message| size(message) <= max_packet);
+        let spelt = Vec::from_iter(batch.iter().map(|message| self.spelling.spell(message)));
+        let (fitting, too_large): (Vec<&Publication>, Vec<_>) =
+            spelt.iter().map(|message| &**message).partition(|message| size(message) <= max_packet);
         for Publication { topic, payload, .. } in too_large {
             let (topic, len) = (Printable(topic), payload.len());
             error!("{len} bytes for {topic} are not published: the broker takes no such size");
         }
-        let sent = self.exchange(&fitting, answered).await;
+        let sent = self.exchange_warily(&fitting, answered).await;
         self.suspect.note(fitting.into_iter().map(size).max().unwrap_or(0), sent.is_ok());
         sent
+    }
+
+    /// Sends a topic that is in doubt by itself, so that it is known what the broker hangs up on.
+    async fn exchange_warily(
+        &mut self,
+        mut batch: &[&Publication],
+        mut answered: impl FnMut(&str, Answer),
+    ) -> Result<(), Failure> {
+        while let Some(place) = batch.iter().position(|it| self.spelling.doubts(&it.topic)) {
+            self.exchange(&batch[..place], &mut answered).await?;
+            let trial = Publication { qos: Qos::AtLeastOnce, ..batch[place].clone() };
+            let sent = self.exchange(&[&trial], &mut answered).await;
+            let has_no_other_cause = self.has_answered && trial.payload.len() < SURELY_FITS;
+            match sent {
+                Ok(()) => self.spelling.acquit(&trial.topic),
+                Err(Failure::HungUp | Failure::Garbled(_)) if has_no_other_cause => {
+                    self.spelling.blame(&trial.topic);
+                }
+                Err(_) => {}
+            }
+            sent?;
+            batch = &batch[place + 1..];
+        }
+        self.exchange(batch, answered).await
     }
 
     async fn exchange(
@@ -111,6 +146,7 @@ impl Outlet {
                 if let Packet::Published(id, answer) = packet
                     && let Some(topic) = unanswered.remove(&id)
                 {
+                    self.has_answered = true;
                     answered(topic, answer);
                 }
             }

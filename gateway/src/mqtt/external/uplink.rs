@@ -26,7 +26,7 @@ impl Uplink {
     pub async fn send(&mut self, batch: &[Publication]) -> Result<(), String> {
         let sent = self.exchange(batch).await;
         sent.map_err(|cause| {
-            format!("{}: {}", self.remote.url, Upstream::reword(&cause.to_string()))
+            format!("{}: {}", self.remote.nodes.url, Upstream::reword(&cause.to_string()))
         })
     }
 
@@ -34,10 +34,7 @@ impl Uplink {
         let Self { remote, outlet } = self;
         let mut open = match outlet.take() {
             Some(open) => open,
-            None => {
-                let connection = Connection::open(remote, Role::Visit).await?;
-                Outlet::new(connection, remote.suspect.clone(), remote.mirror.clone())
-            }
+            None => Outlet::new(Connection::open(remote, Role::Visit).await?, remote),
         };
         let mut outcome = Ok(());
         let offered = open.offer(batch, |topic, answer| match answer {

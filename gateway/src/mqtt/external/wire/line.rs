@@ -10,7 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, Wr
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use super::Failure;
+use super::{Failure, Peer};
 use crate::mqtt::external::Remote;
 
 /// Some hundreds of a sensor's messages. One that is kept holds on to all that was read with it.
@@ -32,11 +32,10 @@ pub struct Line {
 }
 
 impl Line {
-    pub async fn open(Remote { url, tls, .. }: &Remote) -> Result<Self, Failure> {
+    pub async fn open(Remote { nodes, tls, .. }: &Remote, peer: Peer) -> Result<Self, Failure> {
         let settings = tls.as_ref().map(|tls| tls.settings()).transpose().map_err(Failure::Tls)?;
-        // An address of IPv6 is looked up, and named by a certificate, without its brackets.
-        let host = url.host.trim_matches(['[', ']']);
-        let plain = TcpStream::connect((host, url.port)).await.map_err(Failure::io)?;
+        let host = nodes.host(peer);
+        let plain = TcpStream::connect(peer.address).await.map_err(Failure::unreachable)?;
         plain.set_nodelay(true).map_err(Failure::io)?;
         let options = plain.as_fd().try_clone_to_owned().map_err(Failure::io)?.into();
         let socket: Box<dyn Socket> = match settings {

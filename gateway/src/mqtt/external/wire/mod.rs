@@ -14,14 +14,13 @@ use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at, timeout};
 
 use self::line::Line;
 use super::Remote;
+use super::nodes::Peer;
 use crate::config::{MqttVersion, Qos};
 use crate::mqtt::interest::Subscription;
 use crate::mqtt::{Incoming, MAX_PACKET, Publication, Retention, tls};
 
 /// In seconds. A link that is cut in silence is noticed within twice this.
 const KEEP_ALIVE: u16 = 15;
-/// How long a broker gets to accept a connection.
-const WELCOME: Duration = Duration::from_secs(5);
 /// How long a broker gets to hang up after it has been told goodbye.
 const GOODBYE: Duration = Duration::from_secs(2);
 
@@ -72,6 +71,9 @@ pub(super) enum Failure {
     /// The other end reset the connection, or spoke no MQTT.
     #[error("{0}")]
     Garbled(String),
+    /// Nothing is there.
+    #[error("{0}")]
+    Unreachable(String),
     #[error("{0}")]
     Broken(String),
 }
@@ -79,6 +81,10 @@ pub(super) enum Failure {
 impl Failure {
     fn login() -> Self {
         Self::Refused("the login: check [mqtt] username and password_file".to_owned())
+    }
+
+    pub fn unreachable(cause: impl ToString) -> Self {
+        Self::Unreachable(cause.to_string())
     }
 
     fn broken(cause: impl ToString) -> Self {
@@ -194,6 +200,7 @@ fn retention(retain_flag: bool) -> Retention {
 /// Requests are only queued. They go out, and the connection stays alive, while it is waited on.
 pub(super) struct Connection {
     pub terms: Terms,
+    pub peer: Peer,
     version: MqttVersion,
     line: Line,
     /// The bytes that the next packet was last seen to lack.
@@ -205,15 +212,15 @@ pub(super) struct Connection {
 
 impl Connection {
     pub async fn open(remote: &Remote, role: Role<'_>) -> Result<Self, Failure> {
-        let late = |_| Failure::Broken(format!("it does not answer within {WELCOME:?}"));
-        timeout(WELCOME, Self::greet(remote, role)).await.map_err(late)?
+        remote.nodes.first_to_answer(|peer| Self::greet(remote, peer, role)).await
     }
 
-    async fn greet(remote: &Remote, role: Role<'_>) -> Result<Self, Failure> {
+    async fn greet(remote: &Remote, peer: Peer, role: Role<'_>) -> Result<Self, Failure> {
         let mut connection = Self {
             terms: Terms::UNLIMITED,
+            peer,
             version: remote.version,
-            line: Line::open(remote).await?,
+            line: Line::open(remote, peer).await?,
             lacking: 1,
             last_id: 0,
             pings: pings(KEEP_ALIVE),
