@@ -30,6 +30,7 @@ macro_rules! with_brokers {
 mod alerts;
 mod backup;
 mod bad_input;
+mod brokers;
 mod configuring;
 mod decoding;
 mod demo;

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: measures a Weir binary from outside, beside its peers.
 
 mod bench;
+mod brokers;
 mod confined;
 mod gateway;
 mod hospital;
@@ -29,6 +30,9 @@ use crate::bench::Bench;
 use crate::report::{Results, Row};
 
 type Benchmark = (&'static str, fn(&Bench) -> Result<Vec<Row>>);
+
+const PERFORMANCE: &str = "docs/performance.md";
+const GROWING: &str = "docs/growing.md";
 
 /// The benchmarks of the main table.
 const TABLE: [Benchmark; 9] = [
@@ -77,6 +81,8 @@ struct Options {
 enum Other {
     /// Compare each workload with a tenth of its events and of its size
     Scale,
+    /// Compare the messages a second through the embedded broker, Mosquitto, a bridge and NATS
+    Brokers,
     /// Hold the instructions an event against the baseline, which --write renews
     Instructions,
     /// Run the hospital example in little address space and little memory
@@ -100,8 +106,11 @@ impl Options {
             "--fraction is above 0, and at most 1"
         );
         match self.other {
-            None => self.tabulate("bench", &TABLE),
-            Some(Other::Scale) => self.tabulate("scale", &[("scale", scale::rows)]),
+            None => self.tabulate(PERFORMANCE, "bench", &TABLE),
+            Some(Other::Scale) => self.tabulate(PERFORMANCE, "scale", &[("scale", scale::rows)]),
+            Some(Other::Brokers) => {
+                self.tabulate(GROWING, "brokers", &[("brokers", brokers::rows)])
+            }
             Some(Other::Instructions) => instructions::check(&self.bench()?, self.write),
             Some(Other::Confined) => confined::check(&self.bench()?),
         }
@@ -117,7 +126,7 @@ impl Options {
     }
 
     /// Runs the chosen benchmarks of a table. One that fails does not stop the others.
-    fn tabulate(&self, mark: &str, table: &[Benchmark]) -> Result<()> {
+    fn tabulate(&self, page: &str, mark: &str, table: &[Benchmark]) -> Result<()> {
         let is_standard = self.fraction == 1.0 && !self.no_peers;
         ensure!(is_standard || !self.write, "the docs take no results of --fraction or --no-peers");
         let results = Results::open(is_standard)?;
@@ -151,7 +160,7 @@ impl Options {
         if self.write {
             let all =
                 table.iter().map(|(name, _)| results.rows(name)).collect::<Result<Vec<_>>>()?;
-            report::publish(mark, &all.concat())?;
+            report::publish(page, mark, &all.concat())?;
         }
         Ok(())
     }

@@ -41,7 +41,7 @@ pub struct Publisher(TcpStream);
 
 impl Publisher {
     pub fn connect(port: u16) -> Result<Self> {
-        let Link { stream, .. } = Link::open(port, "publisher")?;
+        let Link { stream, .. } = Link::open(port, &format!("publisher-{}", fastrand::u32(..)))?;
         let mut acknowledgements = stream.try_clone()?;
         acknowledgements.set_read_timeout(None)?;
         thread::spawn(move || io::copy(&mut acknowledgements, &mut io::sink()));

@@ -2,6 +2,7 @@
 
 pub mod flink;
 pub mod mosquitto;
+pub mod nats;
 pub mod node_red;
 
 use std::fs;

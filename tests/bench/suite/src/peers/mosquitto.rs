@@ -25,8 +25,21 @@ pub struct Mosquitto {
 
 impl Mosquitto {
     pub fn start(folder: &Path) -> Result<Self> {
+        Self::with("", folder)
+    }
+
+    /// Starts a second one, whose bridge sends some topics to this one and fetches others.
+    pub fn bridged(&self, folder: &Path, sent: &str, fetched: &str) -> Result<Self> {
+        let topics = format!("topic {sent} out 1\ntopic {fetched} in 1\n");
+        let bridge = format!("connection bench\naddress 127.0.0.1:{}\n{topics}", self.port);
+        let mut far = Self::with(&bridge, folder)?;
+        far.process.wait_for("its bridge stood", || Ok(self.has_subscriber(fetched)))?;
+        Ok(far)
+    }
+
+    fn with(more: &str, folder: &Path) -> Result<Self> {
         let (port, settings) = (free_port()?, folder.join("mosquitto.conf"));
-        fs::write(&settings, format!("listener {port} 127.0.0.1\n{SETTINGS}"))?;
+        fs::write(&settings, format!("listener {port} 127.0.0.1\n{SETTINGS}{more}"))?;
         let mut command = find("mosquitto", "Mosquitto (Debian: mosquitto)")?;
         let mut process = Process::start("Mosquitto", command.arg("-c").arg(settings), folder)?;
         process.wait_for_port(port)?;

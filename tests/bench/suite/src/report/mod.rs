@@ -11,7 +11,6 @@ use anyhow::{Context, Result};
 pub use self::row::{Row, Target, Unit, grouped, table};
 use crate::bench::{folder, in_repository};
 
-const PAGE: &str = "docs/performance.md";
 const CHART: &str = "performance.svg";
 
 /// The latest rows of each benchmark. Those of shortened runs are kept apart from the standard ones.
@@ -41,15 +40,15 @@ impl Results {
     }
 }
 
-/// Puts a table between `<!-- MARK -->` and `<!-- /MARK -->` in the docs, and its chart beside the page.
-pub fn publish(mark: &str, rows: &[Row]) -> Result<()> {
-    let path = in_repository(PAGE);
+/// Puts a table between `<!-- MARK -->` and `<!-- /MARK -->` on a page of the docs, and its chart beside that.
+pub fn publish(name: &str, mark: &str, rows: &[Row]) -> Result<()> {
+    let path = in_repository(name);
     let page = fs::read_to_string(&path)?;
     let (open, close) = (format!("<!-- {mark} -->\n"), format!("<!-- /{mark} -->"));
     let around =
         page.split_once(&open).and_then(|(above, it)| Some((above, it.split_once(&close)?.1)));
     let (above, below) =
-        around.with_context(|| format!("{PAGE} lacks the lines {} and {close}", open.trim()))?;
+        around.with_context(|| format!("{name} lacks the lines {} and {close}", open.trim()))?;
     fs::write(&path, format!("{above}{open}\n{}\n{close}{below}", table(rows)))?;
     if let Some(chart) = chart::draw(rows) {
         fs::write(path.with_file_name(CHART), chart)?;

@@ -21,6 +21,7 @@ pub enum Unit {
     Mebibytes,
     Gigabytes,
     Percent,
+    PerSecond,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -43,6 +44,7 @@ impl Unit {
             Self::Mebibytes => " MiB",
             Self::Gigabytes => " GB",
             Self::Percent => "%",
+            Self::PerSecond => " a second",
         }
     }
 
@@ -90,11 +92,12 @@ impl Row {
     }
 }
 
-/// In Markdown.
+/// In Markdown. The last two columns are there only if a row has a target.
 pub fn table(rows: &[Row]) -> String {
     let head = ["workload", "measure", "Weir", "peer", "its figure", "ratio", "target", "result"];
-    let lines = [head, ["---"; 8]].map(|cells| cells.join(" | ")).into_iter();
-    let lines = lines.chain(rows.iter().map(|row| row.cells().join(" | ")));
+    let width = if rows.iter().any(|row| row.target.is_some()) { 8 } else { 6 };
+    let lines = [head, ["---"; 8]].map(|cells| cells[..width].join(" | ")).into_iter();
+    let lines = lines.chain(rows.iter().map(|row| row.cells()[..width].join(" | ")));
     lines.map(|line| format!("| {line} |\n")).collect()
 }
 
