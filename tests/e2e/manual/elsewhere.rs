@@ -48,6 +48,9 @@ const COMMANDS: &[(&str, &[(&str, Fate)])] = &[
         ("cargo xtask fuzz", TOO_LONG),
         ("cargo xtask fuzz times --seconds 30", NotRun("it first builds the gateway once more, for libFuzzer")),
     ]),
+    ("docs/growing.md", &[
+        ("cargo xtask bench brokers", NotRun("it only measures, and CI has no minute to spare for that")),
+    ]),
     ("docs/install.md", &[
         ("docker build -f packaging/Containerfile -t weir .", DOCKER),
         (r#"docker run -d --name weir --restart unless-stopped --network host -v "$PWD/site:/etc/weir:ro" -v weir-data:/var/lib/weir weir"#, DOCKER),
