@@ -29,7 +29,9 @@ fn entities(site: &Site) -> BTreeMap<String, (Value, Value)> {
             retained.get(config["state_topic"].as_str().unwrap()).cloned().unwrap_or_default();
         (config["name"].as_str().unwrap().to_owned(), (config.clone(), state))
     };
-    configs.map(entity).collect()
+    let entities: BTreeMap<_, _> = configs.clone().map(entity).collect();
+    assert_eq!(entities.len(), configs.count(), "one is there twice: {retained:#?}");
+    entities
 }
 
 fn once_there_are(site: &Site, names: &[&str]) -> BTreeMap<String, (Value, Value)> {
@@ -58,6 +60,10 @@ fn entities_follow_the_rules_through_changes_and_kills(mut site: Site) {
         (&json!("measurement"), &json!(21.5))
     );
     smoke_once(&site, 2);
+    client.send(json!({"type": "t", "zone": "Küche/#", "value": true}));
+    eventually(|| {
+        entities(&site).remove("heat, Küche/#").filter(|it| it.0["payload_on"] == "True")
+    });
 
     client.send(json!({"type": "smoke.gone", "zone": "lab"}));
     let smoke = smoke_once(&site, 1);

@@ -14,8 +14,33 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// How many characters of a device's text go into a name or an id.
 const LONGEST_NAME: usize = 100;
 
+// An empty message, which removes a retained one, defines no `value_json`.
+const AVAILABILITY: &str =
+    "{{ 'online' if value_json is defined and value_json.state != 'offline' else 'offline' }}";
+const SUMMARY: &str = "{{ value_json.state if value_json is defined else None }}";
 /// Home Assistant refuses a state of more than 255 characters.
-const VALUE: &str = "{{ (value_json.data.value | string)[:255] }}";
+const VALUE: &str =
+    "{{ (value_json.data.value | string)[:255] if value_json is defined else None }}";
+
+/// What a context's value is to Home Assistant.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Flag,
+    Number,
+    Text,
+}
+
+impl Kind {
+    /// Null is an unknown value of the kind before.
+    pub fn of(context: &Event) -> Self {
+        let mut values = ["value", "previous"].into_iter().filter_map(|it| context.data.get(it));
+        match json!(values.find(|value| !value.is_null())) {
+            Json::Bool(_) => Self::Flag,
+            Json::Number(_) => Self::Number,
+            _ => Self::Text,
+        }
+    }
+}
 
 pub struct Showcase {
     prefix: Text,
@@ -33,20 +58,27 @@ impl Showcase {
         topic_of(&self.own_prefix, "summary", rule, None)
     }
 
-    pub fn binary_sensor_topic(&self, rule: &Text) -> Text {
+    /// Where the value of a context's event is.
+    pub fn state_topic(&self, context: &Event) -> Text {
+        let (name, key) = context_slot(context);
+        topic_of(&self.own_prefix, "context", name, key.as_ref())
+    }
+
+    pub fn rule_topic(&self, rule: &Text) -> Text {
         self.discovery_topic("binary_sensor", &levels(&[rule])[1..])
     }
 
-    pub fn sensor_topic(&self, context: &Event) -> Text {
-        let (name, key) = context_slot(context);
-        self.discovery_topic("sensor", &topic_of("", "", name, key.as_ref())[1..])
+    pub fn value_topic(&self, state_topic: &str, kind: Kind) -> Text {
+        let component = if kind == Kind::Flag { "binary_sensor" } else { "sensor" };
+        self.discovery_topic(component, &state_topic[self.own_prefix.len()..])
     }
 
-    pub fn binary_sensor(&self, rule: &Text) -> Bytes {
+    /// The entity of a rule's alerts.
+    pub fn rule(&self, rule: &Text) -> Bytes {
         let state = self.summary_topic(rule);
         let mut entity = self.entity(if rule == OWN { "Gateway" } else { rule }, &state);
         entity["device_class"] = json!("problem");
-        entity["value_template"] = json!("{{ value_json.state }}");
+        entity["value_template"] = json!(SUMMARY);
         entity["json_attributes_topic"] = json!(state);
         if rule == OWN {
             entity["entity_category"] = json!("diagnostic");
@@ -54,14 +86,20 @@ impl Showcase {
         entity.to_string().into()
     }
 
-    pub fn sensor(&self, context: &Event, is_number: bool) -> Bytes {
+    /// The entity of one value of a context.
+    pub fn value(&self, context: &Event, kind: Kind) -> Bytes {
         let (name, key) = context_slot(context);
-        let state = topic_of(&self.own_prefix, "context", name, key.as_ref());
         let parts = [name.to_owned()].into_iter().chain(key.iter().flat_map(|key| key.parts()));
-        let mut entity = self.entity(&parts.collect::<Vec<_>>().join(", "), &state);
+        let name = parts.collect::<Vec<_>>().join(", ");
+        let mut entity = self.entity(&name, &self.state_topic(context));
         entity["value_template"] = json!(VALUE);
-        if is_number {
-            entity["state_class"] = json!("measurement");
+        match kind {
+            Kind::Flag => {
+                entity["payload_on"] = json!("True");
+                entity["payload_off"] = json!("False");
+            }
+            Kind::Number => entity["state_class"] = json!("measurement"),
+            Kind::Text => {}
         }
         entity.to_string().into()
     }
@@ -73,7 +111,7 @@ impl Showcase {
             "state_topic": state_topic,
             "qos": 1,
             "availability_topic": format!("{}status", self.own_prefix),
-            "availability_template": "{{ 'offline' if value_json.state == 'offline' else 'online' }}",
+            "availability_template": AVAILABILITY,
             "device": {
                 "identifiers": [topic::own_source(&self.gateway)],
                 "name": format!("Weir {}", self.gateway),

@@ -10,15 +10,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde_json::json;
 
-use self::entity::Showcase;
+use self::entity::{Kind, Showcase};
 use self::summary::Summaries;
 use super::machine::Running;
 use crate::model::{Alert, Event, Output, Text};
 use crate::store::Outgoing;
 
-/// The most sensors for the values of one context. Home Assistant is not made for a crowd.
+/// The most entities for the values of one context. Home Assistant is not made for a crowd.
 const MOST_SENSORS: usize = 200;
 
 #[derive(Default)]
@@ -28,8 +27,8 @@ pub struct HomeAssistant {
     /// The broker has been sent all that is shown, under the configuration in force.
     is_current: bool,
     summaries: Summaries,
-    /// For each type of context event, the discovery topic of each sensor and whether it is numeric.
-    contexts: BTreeMap<Text, BTreeMap<Text, bool>>,
+    /// For each type of context event, the kind of each entity by the topic of its state.
+    contexts: BTreeMap<Text, BTreeMap<Text, Kind>>,
 }
 
 impl HomeAssistant {
@@ -76,15 +75,17 @@ impl HomeAssistant {
             pipeline.active_alerts().map(|(alert, _)| alert).chain(own).for_each(|alert| {
                 self.summaries.note(alert, true);
             });
-            messages.extend(self.summaries.names().map(|name| {
-                retained(showcase.binary_sensor_topic(name), showcase.binary_sensor(name))
-            }));
+            messages.extend(
+                self.summaries
+                    .names()
+                    .map(|name| retained(showcase.rule_topic(name), showcase.rule(name))),
+            );
             let kinds = makes.iter().filter(|kind| kind.starts_with("context."));
             self.contexts = kinds.map(|kind| (kind.clone(), BTreeMap::new())).collect();
             // Those that are shown keep their places.
             let was_shown = |event: &Event| {
                 let shown = old.contexts.get(&event.kind);
-                shown.is_some_and(|shown| shown.contains_key(&showcase.sensor_topic(event)))
+                shown.is_some_and(|shown| shown.contains_key(&showcase.state_topic(event)))
             };
             let mut values: Vec<&Arc<Event>> = pipeline.contexts().collect();
             values.sort_by_cached_key(|event| (!was_shown(event), event.time, event.id.clone()));
@@ -100,43 +101,47 @@ impl HomeAssistant {
     }
 
     fn topics(&self) -> impl Iterator<Item = Text> {
-        let of_alerts = self.showcase.iter().flat_map(|showcase| {
-            let topics = |name| [showcase.binary_sensor_topic(name), showcase.summary_topic(name)];
-            self.summaries.names().flat_map(topics)
-        });
-        self.contexts.values().flat_map(BTreeMap::keys).cloned().chain(of_alerts)
+        self.showcase.iter().flat_map(|showcase| {
+            let of_rule = |name| [showcase.rule_topic(name), showcase.summary_topic(name)];
+            let values = self.contexts.values().flatten();
+            let of_values = values.map(|(state, kind)| showcase.value_topic(state, *kind));
+            self.summaries.names().flat_map(of_rule).chain(of_values)
+        })
     }
 
     fn take(&mut self, output: &Output, messages: &mut Vec<Outgoing>) {
         match output {
             Output::Alert(change) => self.summaries.note(&change.alert, change.event.is_some()),
             Output::Event(derived) if derived.publish => self.show(&derived.event, messages),
-            Output::Forgotten(event) => {
-                let shown = self.showcase.as_ref().zip(self.contexts.get_mut(&event.kind));
-                let gone =
-                    shown.and_then(|(showcase, it)| it.remove_entry(&showcase.sensor_topic(event)));
-                messages.extend(gone.map(|(topic, _)| retained(topic, Bytes::new())));
-            }
+            Output::Forgotten(event) => messages.extend(self.hide(event)),
             _ => {}
         }
     }
 
-    /// Announces the sensor of a context's event, if it is new or has become another kind.
+    fn hide(&mut self, event: &Event) -> Option<Outgoing> {
+        let showcase = self.showcase.as_ref()?;
+        let shown = self.contexts.get_mut(&event.kind)?;
+        let (state, kind) = shown.remove_entry(&showcase.state_topic(event))?;
+        Some(retained(showcase.value_topic(&state, kind), Bytes::new()))
+    }
+
+    /// Announces the entity of a context's event, if it is new or has become another kind.
     fn show(&mut self, event: &Event, messages: &mut Vec<Outgoing>) {
         let Some((showcase, shown)) =
             self.showcase.as_ref().zip(self.contexts.get_mut(&event.kind))
         else {
             return;
         };
-        let topic = showcase.sensor_topic(event);
-        let was_number = shown.get(&topic).copied();
-        // Null is an unknown value of either kind.
-        let value = event.data.get("value").filter(|value| !value.is_null());
-        let is_number = value.map(|value| json!(value).is_number()).or(was_number).unwrap_or(false);
-        if was_number.map_or(shown.len() < MOST_SENSORS, |was| was != is_number) {
-            messages.push(retained(topic.clone(), showcase.sensor(event, is_number)));
-            shown.insert(topic, is_number);
+        let (state, kind) = (showcase.state_topic(event), Kind::of(event));
+        let was = shown.get(&state).copied();
+        if was.map_or(shown.len() >= MOST_SENSORS, |was| was == kind) {
+            return;
         }
+        let topic = showcase.value_topic(&state, kind);
+        let old = was.map(|was| showcase.value_topic(&state, was)).filter(|old| *old != topic);
+        messages.extend(old.map(|old| retained(old, Bytes::new())));
+        messages.push(retained(topic, showcase.value(event, kind)));
+        shown.insert(state, kind);
     }
 }
 

@@ -263,6 +263,8 @@ impl Runner {
     /// The messages that outputs make, in their order for each destination.
     fn post(&mut self, outputs: &[Output]) -> Post {
         let (now, mut post) = (Instant::now(), Post::new());
+        // First, so that an entity has its new kind before a value of that kind comes.
+        self.discovery(outputs).into_iter().for_each(|message| self.announcer.add(message));
         for output in outputs {
             if let Output::Rules(_) = output
                 && let Some(routing) = self.machine.routings.pop_front()
@@ -275,7 +277,6 @@ impl Runner {
                 other => post.entry(other).or_default().push(message),
             });
         }
-        self.discovery(outputs).into_iter().for_each(|message| self.announcer.add(message));
         let published = Some(self.announcer.take(now)).filter(|messages| !messages.is_empty());
         post.extend(published.map(|messages| (Destination::Broker, messages)));
         post
