@@ -24,8 +24,8 @@ class Home:
         self._loop = asyncio.new_event_loop()
         self._hass = self._loop.run_until_complete(_start(folder, broker))
 
-    def names(self) -> set[str]:
-        return {state.name for state in self._hass.states.async_all()}
+    def names(self) -> list[str]:
+        return sorted(state.name for state in self._hass.states.async_all())
 
     def expect(self, name: str, state: str | None, **attributes: object) -> None:
         """Waits until the entity of this name is so. With no state, until there is none."""

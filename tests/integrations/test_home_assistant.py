@@ -64,11 +64,12 @@ def test_discovery_meets_the_schema_and_loses_no_key(site: Site) -> None:
     client = listen(site, site.gateway(BASE + SMOKE).port)
     for key in [*ODD_KEYS, "x" * 600]:
         set_level(client, key, "low")
+    set_level(client, "flag", True)
     set_level(client, "last", 1)
     client.expect("homeassistant/sensor/#", "last")
 
     messages = {it.topic: it for it in client.on("homeassistant/#")}
-    assert len({it.json["unique_id"] for it in messages.values()}) == len(ODD_KEYS) + 4
+    assert len({it.json["unique_id"] for it in messages.values()}) == len(ODD_KEYS) + 5
     home = start_home(site, site.mosquitto())
     for topic, message in messages.items():
         found = TOPIC_MATCHER.fullmatch(topic.removeprefix("homeassistant/"))
@@ -97,7 +98,7 @@ def test_a_binary_sensor_follows_its_alerts_a_restart_and_the_end_of_its_rule(si
     (gateway.folder / "weir.toml").write_text(BASE)
     gateway.tell(signal.SIGHUP)
     home.expect("Weir main smoke", None)
-    assert home.names() == {"Weir main Gateway"}
+    assert home.names() == ["Weir main Gateway"]
 
 
 def test_a_sensor_shows_each_kind_of_value_under_any_key(site: Site) -> None:
@@ -108,8 +109,8 @@ def test_a_sensor_shows_each_kind_of_value_under_any_key(site: Site) -> None:
         (0, "0"),
         ("stale", "stale"),
         ("x" * 300, "x" * 255),
-        (True, "True"),
-        (False, "False"),
+        (True, "on"),
+        (False, "off"),
         (["a", 1], "['a', 1]"),
     ]
     for key, (value, _) in zip(ODD_KEYS, values, strict=True):
@@ -130,11 +131,15 @@ def test_a_sensor_follows_a_value_that_changes_its_kind(
         (2, "2", "measurement"),
         ("empty", "empty", None),
         (None, "unknown", None),
+        (True, "on", None),
+        (None, "unknown", None),
+        (False, "off", None),
         ("full", "full", None),
         (3, "3", "measurement"),
     ]:
         set_level(client, "tank", value)
         home.expect("Weir main level, tank", shown, state_class=state_class)
+    assert home.names() == ["Weir main Gateway", "Weir main level, tank"]
     # The first text reaches the sensor while that is still numeric.
     assert all("non-numeric value: 'empty'" in it for it in complaints(caplog.records))
     caplog.clear()
@@ -161,6 +166,8 @@ def test_entities_are_unavailable_only_while_the_gateway_is_away(site: Site) -> 
     # That state is too brief to wait for, so the gateway's own message is sent again.
     client.send("weir/main/status", client.expect("weir/main/status", "catching_up").payload)
     home.expect("Weir main smoke", "off")
+    client.send("weir/main/status", b"")
+    home.expect("Weir main smoke", "unavailable")
 
 
 def test_the_rights_that_the_manual_gives_are_enough(site: Site) -> None:
