@@ -79,7 +79,9 @@ fn best_rate(
     let config = folder.join("weir.toml");
     fs::write(&config, [AT_ONCE, settings, &fs::read_to_string(&input.config)?].concat())?;
     let mut weir = gateway::start(bench.weir(None)?, &config, broker, folder)?;
-    let (outputs, shares) = (Subscriber::connect(port, "weir/main/events/hot")?, shares(input)?);
+    // NATS 2.9 loses a few of the messages that two clients want at QoS 1, and the gateway is one.
+    let outputs = Subscriber::at(QoS::AtMostOnce, port, "weir/main/events/hot")?;
+    let shares = shares(input)?;
     let mut devices =
         shares.iter().map(|_| Publisher::connect(port)).collect::<Result<Vec<_>>>()?;
     let mut best = 0.0_f64;

@@ -71,11 +71,12 @@ pub struct Subscriber(Receiver<Message>);
 impl Subscriber {
     /// Subscribes at QoS 1, for as long as the broker runs.
     pub fn connect(port: u16, filter: &str) -> Result<Self> {
+        Self::at(QoS::AtLeastOnce, port, filter)
+    }
+
+    pub fn at(qos: QoS, port: u16, filter: &str) -> Result<Self> {
         let mut link = Link::open(port, &format!("subscriber-{}", fastrand::u32(..)))?;
-        link.send(Packet::Subscribe(Subscribe {
-            pkid: 1,
-            ..Subscribe::new(filter, QoS::AtLeastOnce)
-        }))?;
+        link.send(Packet::Subscribe(Subscribe { pkid: 1, ..Subscribe::new(filter, qos) }))?;
         let (inbox, messages) = mpsc::channel();
         while !matches!(link.pass_on(&inbox)?, Some(Packet::SubAck(_))) {}
         link.stream.set_read_timeout(None)?;
