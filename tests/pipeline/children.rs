@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use weir::model::Record;
-use weir::pipeline::ChildLink::{Awaited, CutOff, Up};
+use weir::pipeline::ChildLink::{Awaited, Behind, CutOff, Up};
 
 use crate::story::{Story, assert_each_holds, program, time};
 
@@ -103,6 +103,8 @@ fn a_silent_child_is_up_and_one_that_is_not_heard_is_cut_off_unless_this_gateway
     assert_eq!(links(story.clock(10.0)), [Awaited, Awaited]);
     vouch(&mut story, "a", 16.0, 14.0);
     assert_eq!(links(&story), [Up, CutOff]);
+    vouch(&mut story, "b", 16.0, -90.0);
+    assert_eq!(links(&story), [Up, Behind]);
     story.record(&Record::Gap { at: time(17.0), until: time(500.0) });
     assert_eq!(links(story.clock(510.0)), [Awaited, Awaited]);
     assert_eq!(links(story.clock(516.0)), [CutOff, CutOff]);

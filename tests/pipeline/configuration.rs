@@ -113,3 +113,15 @@ fn what_is_probably_a_slip_is_warned_of() {
         ],
     );
 }
+
+#[test]
+fn a_key_that_reads_a_name_of_the_match_is_warned_of() {
+    let warnings = |by: &str| {
+        let rule = format!(
+            "rules.r = {{ match = 'a as it -> b', within = '1m', by = '{by}', emit = 'c' }}"
+        );
+        Vec::from_iter(program(&rule).unwrap().warnings.iter().map(ToString::to_string))
+    };
+    assert_each_holds(&warnings("it.zone"), &["write `zone`"]);
+    assert_each_holds(&[warnings("zone.parent"), warnings("meta.room")].concat(), &[]);
+}

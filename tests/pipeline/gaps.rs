@@ -148,7 +148,7 @@ fn a_backlog_is_judged_against_wall_time_and_events_without_a_time_keep_their_or
         let postmark = Postmark { undated: Duration::from_secs(undated), ..Postmark::default() };
         story.postmarked(5.0, postmark, json!({"type": "seen", "source": source}));
     }
-    let expected = ["5 told wrong", "6 told z", "7 told a", "99 told right"];
+    let expected = ["6 told z", "7 told a", "99 told right", "99.000001 told wrong"];
     assert_eq!(story.clock(300.0).absences(), expected);
     assert_each_holds(&story.notices(), &["the clock of wrong is 1m40s ahead"]);
 }
@@ -170,5 +170,17 @@ fn after_a_step_no_device_is_late_or_blamed_whichever_time_it_keeps() {
         let expected = ["9 told follows", "9.5 told stays", "10 told w", "10 told x"];
         assert_eq!(story.clock(13.0).absences(), expected);
         assert_eq!((story.pipeline.counts().late, story.notices().len()), (0, 0));
+    }
+}
+
+#[test]
+fn an_event_without_a_time_follows_those_that_came_before_it_while_the_clock_stands() {
+    for mode in MODES {
+        let rule = "rules.hot = { match = 'failure -> heat', within = '1h', emit = 'hot' }";
+        let mut story = Story::new(&format!("stability.mode = '{mode}'\n{rule}"));
+        let postmark = Postmark { lag: Duration::from_secs(95), ..Postmark::default() };
+        story.gap(5.0, 100.0).queued(99.0, "failure", "z");
+        story.postmarked(5.0, postmark, json!({"type": "heat", "source": "a"}));
+        assert_eq!(story.clock(200.0).told(&[]), ["99.000001 hot"], "{mode}");
     }
 }

@@ -187,6 +187,7 @@ fn tables(out: &mut impl Write, snapshot: &Snapshot, site: &Site) -> io::Result<
     let rows = snapshot.children.iter().map(|child| {
         let link = match child.link {
             ChildLink::Up => "up",
+            ChildLink::Behind => "behind",
             ChildLink::Awaited => "awaited",
             ChildLink::CutOff => "cut off",
         };

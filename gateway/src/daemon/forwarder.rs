@@ -10,7 +10,7 @@ use bytes::Bytes;
 use serde_json::json;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
-use tracing::info;
+use tracing::{info, warn};
 
 use super::bell::Bell;
 use super::outbox::Outbox;
@@ -26,7 +26,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(250);
 const REPEAT_EVERY: Duration = Duration::from_secs(5);
 /// The pause after a failure.
 const PAUSE: Duration = Duration::from_secs(1);
-/// Failures for so long raise the alert. A restart above need not.
+/// Failures for so long raise the alert, which a restart above need not. It clears after as long
+/// without one, so a link that comes and goes has it too.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Forwarder {
@@ -38,7 +39,8 @@ pub struct Forwarder {
     trouble: Trouble,
     /// The last watermark that arrived, and when.
     sent: Option<(Time, Instant)>,
-    failing_since: Option<Instant>,
+    /// The first and the last of the failures since the link was steady.
+    failures: Option<(Instant, Instant)>,
 }
 
 impl Forwarder {
@@ -57,21 +59,27 @@ impl Forwarder {
             status,
             trouble: Trouble::new(Notice::LINK, Notice::UPSTREAM, Severity::Critical, runner),
             sent: None,
-            failing_since: None,
+            failures: None,
         }
     }
 
     /// It ends with the runtime, wherever it is: what is not acknowledged stays in the outbox.
     pub async fn run(mut self) {
+        info!("forwarding to {}", self.topic);
         loop {
             let Err(cause) = self.round().await else {
                 let _ = timeout(LOOK_EVERY, self.outbox.changed()).await;
                 continue;
             };
             self.sent = None;
-            if self.failing_since.get_or_insert_with(Instant::now).elapsed() >= PATIENCE {
+            let (first, last) = self.failures.get_or_insert_with(|| {
+                warn!("cannot forward to {cause}");
+                (Instant::now(), Instant::now())
+            });
+            *last = Instant::now();
+            if first.elapsed() >= PATIENCE {
                 self.trouble.tell(|| {
-                    format!("the gateway above cannot be reached, and its outputs wait: {cause}")
+                    format!("the gateway above is not reached, and its outputs wait: {cause}")
                 });
             }
             sleep(PAUSE).await;
@@ -94,9 +102,7 @@ impl Forwarder {
         if self.sent.is_none_or(is_due) {
             let event = json!({ "type": WATERMARK, "time": watermark, "source": self.source });
             self.send([event.to_string().into()]).await?;
-            if self.sent.replace((watermark, Instant::now())).is_none() {
-                info!("forwarding to {}", self.topic);
-            }
+            self.sent = Some((watermark, Instant::now()));
         }
         Ok(())
     }
@@ -106,8 +112,10 @@ impl Forwarder {
             |payload| Publication { topic: self.topic.clone(), payload, ..Default::default() };
         let batch: Vec<_> = payloads.into_iter().map(message).collect();
         self.uplink.send(&batch).await?;
-        self.failing_since = None;
-        self.trouble.mend();
+        self.failures.take_if(|(_, last)| last.elapsed() >= PATIENCE);
+        if self.failures.is_none() {
+            self.trouble.mend();
+        }
         Ok(())
     }
 }

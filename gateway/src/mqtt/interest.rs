@@ -3,12 +3,14 @@
 use std::collections::BTreeSet;
 
 use crate::config::{Catalog, Config};
+use crate::model::Text;
 use crate::model::topic::{self, Role};
 
 /// The topics that a gateway reads.
 #[derive(Clone, Debug)]
 pub struct Interest {
     prefix: String,
+    children: BTreeSet<Text>,
     sources: Catalog,
     subscriptions: Vec<Subscription>,
     /// What earlier runs may have left in the broker's session. None if there were no such runs.
@@ -30,17 +32,18 @@ impl Interest {
     pub fn of(config: &Config) -> Self {
         let prefix = topic::prefix(&config.gateway);
         // Requests are heard even where they are not allowed, so that a refusal can say why.
-        let own = [
-            ("in/#", true),
-            ("from/#", !config.children.is_empty()),
-            ("config/#", false),
-            ("command/#", false),
-            (topic::MARKER, false),
-        ];
+        let own =
+            [("in/#", true), ("config/#", false), ("command/#", false), (topic::MARKER, false)];
         let own = own.map(|(levels, vital)| Subscription {
             filter: format!("{prefix}{levels}"),
             reliable: true,
             vital,
+        });
+        // One by one, so that a broker can tell any other gateway that nobody listens to it.
+        let of_children = config.children.iter().map(|child| Subscription {
+            filter: topic::upward(child, &config.gateway),
+            reliable: true,
+            vital: true,
         });
         let of_sources = config.sources.iter().flat_map(|source| {
             let reliable = source.qos > 0;
@@ -50,7 +53,7 @@ impl Interest {
                 vital: true,
             })
         });
-        let mut wanted: Vec<_> = own.into_iter().chain(of_sources).collect();
+        let mut wanted: Vec<_> = own.into_iter().chain(of_children).chain(of_sources).collect();
         if config.connection.one_subscription {
             // It overlaps all the others, which thus become part of it.
             let is_own = |it: &Subscription| it.filter.starts_with(&prefix);
@@ -59,6 +62,7 @@ impl Interest {
         }
         Self {
             prefix,
+            children: config.children.clone(),
             sources: Catalog::new(config.sources.clone()),
             subscriptions: apart(wanted.into_iter()),
             earlier: None,
@@ -90,6 +94,13 @@ impl Interest {
             Role::Foreign if topic::is_marker(topic) || topic::child(topic).is_some() => false,
             Role::Foreign => self.sources.reading(topic).next().is_some(),
         })
+    }
+
+    /// Whether it is one of the gateway's children that sends on a topic. None if the topic is not
+    /// that on which one would.
+    pub(super) fn is_of_child(&self, topic: &str) -> Option<bool> {
+        let child = topic::child(topic).filter(|_| topic.starts_with(&self.prefix))?;
+        Some(self.children.contains(child))
     }
 
     /// The subscriptions that an earlier interest lacks.
@@ -203,7 +214,7 @@ mod tests {
     #[test]
     fn only_filters_that_overlap_are_widened() {
         let interest = interest(&["site/+/temp", "site/lab/{what}", "door/{id}", "$SYS/#"]);
-        assert_eq!(subscribed(&interest)[5..], ["site/+/+", "door/+", "$SYS/#"]);
+        assert_eq!(subscribed(&interest)[4..], ["site/+/+", "door/+", "$SYS/#"]);
         assert_eq!(interest.wants("site/hall/light"), None);
     }
 

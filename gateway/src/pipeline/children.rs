@@ -16,6 +16,8 @@ const PATIENCE: Duration = Duration::from_secs(15);
 pub enum ChildLink {
     /// It has been heard lately.
     Up,
+    /// It has, but this gateway does not wait as long as it is behind, so its outputs are late.
+    Behind,
     /// It has not, and this gateway has not been listening for long.
     Awaited,
     /// It has not.
@@ -45,6 +47,8 @@ struct Child {
     awaited: Option<Time>,
     last_seen: Option<Time>,
     watermark: Option<Time>,
+    /// When it last sent a watermark that this gateway's had passed.
+    behind: Option<Time>,
 }
 
 impl Children {
@@ -56,9 +60,11 @@ impl Children {
         }
     }
 
-    pub fn hear(&mut self, name: &Text, at: Time, watermark: Option<Time>) {
+    /// A child has sent an output, or its watermark, while this gateway's is at `own`.
+    pub fn hear(&mut self, name: &Text, at: Time, watermark: Option<Time>, own: Time) {
         if let Some(child) = self.0.get_mut(name) {
             (child.last_seen, child.watermark) = (Some(at), child.watermark.max(watermark));
+            child.behind = watermark.filter(|time| *time < own).map(|_| at).or(child.behind);
         }
     }
 
@@ -68,9 +74,10 @@ impl Children {
     }
 
     pub fn reports(&self, now: Time) -> impl Iterator<Item = ChildReport> {
-        self.0.iter().map(move |(name, &Child { awaited, last_seen, watermark })| {
+        self.0.iter().map(move |(name, &Child { awaited, last_seen, watermark, behind })| {
             let is_recent = |time: Time| now - time <= PATIENCE;
             let link = match last_seen {
+                _ if behind.is_some_and(is_recent) => ChildLink::Behind,
                 Some(time) if is_recent(time) => ChildLink::Up,
                 _ if awaited.is_none_or(is_recent) => ChildLink::Awaited,
                 _ => ChildLink::CutOff,

@@ -143,7 +143,8 @@ impl Pipeline {
         }
         let (mut drafts, mut asides) = (Vec::new(), Asides::default());
         self.ingest.read(message, &mut drafts, &mut asides);
-        let received = Received::Live(message.received, &message.postmark);
+        let postmark = self.postmark(message);
+        let received = Received::Live(message.received, &postmark);
         let arrival = Arrival { record, topic: &message.topic, received };
         let several = drafts.len() > 1;
         let mut faults = drafts.into_iter().enumerate().filter_map(|(index, draft)| {
@@ -166,6 +167,16 @@ impl Pipeline {
             self.catch_up();
             self.outputs.push(Output::Request(request));
         }
+    }
+
+    /// In a backlog the clock is far behind, and an event that has no time of its own would be put
+    /// before those that came ahead of it.
+    fn postmark(&self, &Message { received, mut postmark, .. }: &Message) -> Postmark {
+        if let Some(latest) = self.window.latest().filter(|_| postmark.lag > FRESH) {
+            let after_it = (latest + Duration::TICK - received).min(postmark.lag);
+            postmark.undated = postmark.undated.max(after_it);
+        }
+        postmark
     }
 
     fn obey(&mut self, record: RecordId, command: Command) {
@@ -202,7 +213,7 @@ impl Pipeline {
         self.window.tick(received);
         if let Some(relayed) = relayed {
             let watermark = (input.event.kind == WATERMARK).then_some(input.event.time);
-            self.children.hear(&relayed.child, received, watermark);
+            self.children.hear(&relayed.child, received, watermark, self.window.watermark());
             if let Some(time) = watermark {
                 // What has become stable without this word stays in doubt, whenever it is drained.
                 self.catch_up();

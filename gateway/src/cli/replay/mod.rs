@@ -33,6 +33,9 @@ pub struct Args {
     /// Use no configuration, and print the events as they are read, as when none is found
     #[arg(long)]
     no_config: bool,
+    /// The gateway's name, in place of the configuration's
+    #[arg(long, value_parser = super::broker::gateway_name)]
+    name: Option<String>,
     /// CSV, JSON, JSON Lines or what `mosquitto_sub -F %j` wrote, gzipped or not; `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -66,6 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let shows_events = path.is_none();
     let mut config =
         Config::parse(&path.as_deref().map(config::read).transpose()?.unwrap_or_default())?;
+    config.gateway = args.name.map_or(config.gateway, Into::into);
     config.stability.window = args.window.unwrap_or(config.stability.window);
     let (site, mode) = (config.site.clone(), config.stability.mode.clone());
     if args.window.is_some() && matches!(mode, StabilityMode::Guaranteed { .. }) {

@@ -83,7 +83,7 @@ fn rules(page: &mut Page, Vitals { alerts, costs, switched_off, .. }: &Vitals) {
 }
 
 fn children(page: &mut Page, Vitals { children, .. }: &Vitals) {
-    page.family("weir_child_up", "1 if a gateway below has been heard lately.");
+    page.family("weir_child_up", "1 if a gateway below is heard, and in time.");
     for child in children {
         page.sample(&[("child", &child.name)], u8::from(child.link == ChildLink::Up));
     }

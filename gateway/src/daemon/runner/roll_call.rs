@@ -1,4 +1,4 @@
-//! The alerts about children that are not heard.
+//! The alerts about children that are not heard, or not in time.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,6 +23,12 @@ impl RollCall {
             match link {
                 ChildLink::Up => trouble.mend(),
                 ChildLink::Awaited => {}
+                ChildLink::Behind => trouble.tell(|| {
+                    format!(
+                        "the gateway {name} is further behind than this one waits, so its outputs \
+                         are late; if that lasts, raise [stability] max_window here above its own"
+                    )
+                }),
                 ChildLink::CutOff => trouble.tell(|| {
                     format!(
                         "the gateway {name} is not heard: it is stopped, or its link is cut, or its \

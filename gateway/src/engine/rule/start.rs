@@ -65,6 +65,7 @@ impl Started {
             ));
         }
         check_outputs(&outputs, &needs, &place, warnings)?;
+        warnings.extend(name_in_key(&uses, &needs).map(|slip| place.error(slip)));
 
         let links = links(&listener, &outputs, &needs, &contexts);
         let caller = (!needs.only_selects).then(|| {
@@ -121,6 +122,18 @@ fn links(listener: &Listener, outputs: &Outputs, needs: &PatternNeeds, contexts:
         // They are known when all rules have started.
         unless: Vec::new(),
     }
+}
+
+/// A key is made of each event by itself, before that has a name in any match.
+fn name_in_key(uses: &config::PluginUse, needs: &PatternNeeds) -> Option<String> {
+    let mut reads = uses.by.iter().flatten().flat_map(Expr::reads);
+    reads.find_map(|read| {
+        let is_name = read.field.is_none() && needs.names.iter().any(|name| name == read.name);
+        let (member, path) = (read.member.filter(|_| is_name)?, read.path);
+        Some(format!(
+            "`by` reads each event by itself, so `{path}` is likely null; write `{member}`"
+        ))
+    })
 }
 
 fn check_outputs(

@@ -104,6 +104,11 @@ impl Window {
         self.watermark
     }
 
+    /// The time of the last event that it holds.
+    pub fn latest(&self) -> Option<Time> {
+        self.held.latest()
+    }
+
     /// The latest time that is stable: no event of it can still be on time.
     fn stable(&self) -> Time {
         self.watermark - Duration::TICK

@@ -20,6 +20,7 @@ use super::post::{Filters, Terms};
 use super::tap::Taken;
 use super::visit::Seat;
 use super::wire::{Answer, Received, Socket, Wire};
+use crate::model::topic;
 use crate::mqtt::load::Trouble;
 
 /// The messages of one client that may wait for the journal, and so share a write.
@@ -131,6 +132,8 @@ impl<'a, S: Socket> Client<'a, S> {
         } else if is_cut {
             hall.load.report(Trouble::TooLarge, name, 1);
             refusal = Some(PublishAckReason::QuotaExceeded);
+        } else if self.wire.is_v5() && self.reaches_no_gateway(&publish.topic) {
+            refusal = Some(PublishAckReason::NoMatchingSubscribers);
         } else if !once.is_some_and(|id| hall.post().has_taken(*number, id)) {
             taken = hall.tap.take(name, &publish).await?;
             let mut post = hall.post();
@@ -142,6 +145,13 @@ impl<'a, S: Socket> Client<'a, S> {
         let debt = publish.packet_id.map(|id| Debt { answer, id, refusal, stored: taken.stored });
         self.owed.extend(debt);
         Ok(())
+    }
+
+    /// Whether a topic is that of a child whose outputs would be lost here. Told so, it keeps them.
+    fn reaches_no_gateway(&self, topic: &str) -> bool {
+        let hall = self.seat.hall;
+        let is_heard = || hall.tap.interest.borrow().is_of_child(topic);
+        topic::child(topic).is_some() && !is_heard().unwrap_or_else(|| hall.post().has_taker(topic))
     }
 
     /// Sends the answers whose turn has come.

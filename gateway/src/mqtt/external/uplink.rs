@@ -41,7 +41,8 @@ impl Uplink {
             Answer::Taken => {}
             Answer::Unheard => {
                 outcome = Err(Failure::Broken(format!(
-                    "nobody listens on {topic}; start that gateway, or check [upstream] gateway"
+                    "nobody listens on {topic}; check that a gateway of that name has run, and \
+                     has this one in its [gateway] children"
                 )));
             }
             Answer::Refused(reason) => {

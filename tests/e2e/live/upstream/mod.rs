@@ -10,8 +10,10 @@ use serde_json::{Value, json};
 use super::rig::{Kind, Line, Relay, SMOKE, Site, eventually};
 
 with_brokers!(any: alerts_wait_below_through_a_cut_and_a_kill_and_are_explained_above);
+with_brokers!(@one embedded_alone, Embedded, [], what_the_gateway_above_does_not_expect_yet_is_kept);
+with_brokers!(@one hub_alone, OtherWeir, [], what_the_gateway_above_does_not_expect_yet_is_kept);
 with_brokers!(@one mosquitto_alone, Mosquitto, [ignore = "needs mosquitto"],
-    what_no_gateway_above_would_hear_yet_is_kept
+    what_the_gateway_above_does_not_expect_yet_is_kept
 );
 
 const ABOVE: &str = r#"
@@ -71,14 +73,26 @@ fn alerts_wait_below_through_a_cut_and_a_kill_and_are_explained_above(mut top: S
     assert_eq!(status().unwrap()["counts"]["events"], 1);
 }
 
-fn what_no_gateway_above_would_hear_yet_is_kept(mut top: Site) {
-    top.start_broker();
+fn what_the_gateway_above_does_not_expect_yet_is_kept(mut top: Site) {
+    let (unaware, _) = top.start("");
     let floor = Site::new(Kind::Embedded);
     let _below = floor.launch(&below(top.port.number), floor.port.number).once_it_logs("ready");
     smoke(&floor, "lab");
     assert!(link_alert(&floor)["message"].as_str().unwrap().contains("nobody listens"));
+    unaware.stop(Signal::TERM);
     let _above = top.start(ABOVE);
     eventually(|| top.alerts("list --rule fire").pop());
+}
+
+#[test]
+fn two_children_of_one_name_are_found_out() {
+    let mut top = Site::new(Kind::Embedded);
+    let _above = top.start(ABOVE);
+    let twins = [Kind::Embedded; 2].map(Site::new);
+    let _below = twins
+        .each_ref()
+        .map(|it| it.launch(&below(top.port.number), it.port.number).once_it_logs("ready"));
+    eventually(|| twins.iter().find_map(|it| it.alerts("list --rule weir.link").pop()));
 }
 
 #[test]

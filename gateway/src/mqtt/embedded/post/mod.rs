@@ -66,6 +66,11 @@ impl Post {
         self.publish(publish, Rank::Device, Some((session, client)));
     }
 
+    /// Whether any session has subscribed to a topic.
+    pub fn has_taker(&mut self, topic: &str) -> bool {
+        !self.filters.matching(topic).is_empty()
+    }
+
     fn publish(&mut self, publish: &Publish, rank: Rank, sender: Option<(u64, &str)>) {
         let mut takers = self.filters.matching(&publish.topic);
         takers.retain(|(taker, terms)| !terms.no_local || sender.is_none_or(|it| it.0 != *taker));
