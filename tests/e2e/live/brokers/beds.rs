@@ -57,7 +57,7 @@ pub fn blamed(site: &Site) -> Vec<String> {
     eventually(|| site.alerts("list --rule quiet").pop());
     thread::sleep(Duration::from_secs(1));
     let key = |alert: &Value| alert["key"].as_str().unwrap().to_owned();
-    let mut beds: Vec<_> = site.alerts("list --rule quiet").iter().map(key).collect();
+    let mut beds: Vec<_> = site.alerts("list --rule quiet --limit 10000").iter().map(key).collect();
     beds.sort();
     beds.dedup();
     beds

@@ -27,11 +27,12 @@ fn cut_the_bridge(stability: &str) -> Outcome {
     relay.set(Line::Reset);
     beds.silence_the_first();
     sleep(outage());
+    // Mosquitto may send a message that comes while the bridge connects ahead of its queue.
+    let sent = beds.stop().sent;
     relay.set(Line::Open);
 
-    let blamed = beds::blamed(&site);
-    let sent = beds.stop().sent;
     let counts = counts_at(&site, "events", sent);
+    let blamed = beds::blamed(&site);
     assert_eq!(counts["events"], sent);
     assert!(site.alerts("list --rule weir.link").is_empty());
     check_retained_topics(gateway, ward.port.number);
