@@ -51,7 +51,8 @@ impl Login {
 /// The flags that override a gateway's name, `[mqtt]` and `[broker]`.
 #[derive(clap::Args)]
 pub struct Overrides {
-    /// Use this broker, such as mqtts://broker.lan:8883, and not the embedded one
+    /// Use this broker, such as mqtts://broker.lan:8883, and not the embedded one. Commas part the
+    /// nodes of a cluster
     #[arg(long, env = "WEIR_BROKER", hide_env_values = true, value_name = "URL")]
     broker: Option<String>,
     /// Where the embedded broker listens; port 0 is any free one [default: 127.0.0.1:1883]

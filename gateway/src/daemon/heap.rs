@@ -1,4 +1,4 @@
-//! Has the system's allocator give large blocks back.
+//! Has the system's allocator give back what is free.
 
 /// Left to itself, glibc serves ever larger blocks from its heaps, which seldom shrink. A gateway
 /// would then keep the memory of the tables that it copied for its largest checkpoint.
@@ -13,6 +13,19 @@ pub fn return_large_blocks() {
     }
 }
 
+/// Of its heaps glibc gives back only the top, so each burst would raise the memory for good.
+#[cfg(target_env = "gnu")]
+pub fn return_free_pages() {
+    // SAFETY: it takes a number, and has each heap's lock while it looks at that heap.
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}
+
 /// Other allocators do so anyway.
 #[cfg(not(target_env = "gnu"))]
 pub fn return_large_blocks() {}
+
+#[cfg(not(target_env = "gnu"))]
+pub fn return_free_pages() {}

@@ -175,6 +175,7 @@ impl Writer {
         // The gateway may have stopped.
         let _ = self.outcomes.send(size);
         self.runner.ring();
+        super::heap::return_free_pages();
     }
 
     fn write(&self, Job { checkpoint, committed }: Job) -> anyhow::Result<u64> {
