@@ -118,8 +118,11 @@ impl Outlet {
     ) -> Result<(), Failure> {
         while let Some(place) = batch.iter().position(|it| self.spelling.doubts(&it.topic)) {
             self.exchange(&batch[..place], &mut answered).await?;
-            let trial = Publication { qos: Qos::AtLeastOnce, ..batch[place].clone() };
-            let sent = self.exchange(&[&trial], &mut answered).await;
+            let trial = batch[place];
+            let mut sent = self.exchange(&[trial], &mut answered).await;
+            if sent.is_ok() && trial.qos == Qos::AtMostOnce {
+                sent = self.connection.settle().await;
+            }
             let has_no_other_cause = self.has_answered && trial.payload.len() < SURELY_FITS;
             match sent {
                 Ok(()) => self.spelling.acquit(&trial.topic),

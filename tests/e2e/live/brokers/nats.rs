@@ -91,3 +91,17 @@ fn a_topic_that_the_broker_hangs_up_on_is_spelt_otherwise_and_holds_up_no_alert(
     let is_dotted = |topic: &str| topic.replace("%2E", ".").ends_with("/ward.4");
     assert!(client.rest().iter().any(|message| is_dotted(&message.topic)));
 }
+
+#[test]
+#[ignore = "needs nats-server"]
+fn such_a_topic_is_found_out_at_qos_0_too() {
+    let (cluster, site) = (Cluster::start(), Site::new(Kind::Mosquitto311));
+    let route =
+        "[routes.siren]\non = 'alert.raised'\ntopic = 'sirens/{zone}'\npayload = 'ON'\nqos = 0";
+    let config = format!("{SMOKE}\n{route}\n{}", cluster.section());
+    let _gateway = launch(&site, &config).once_it_logs("ready");
+    let mut client = Client::mute(cluster.ports[1].number);
+    client.subscribe("sirens/+");
+    client.send(json!({"type": "smoke", "zone": "ward 3"}));
+    assert_eq!(client.next_on("sirens/ward%203").payload, "ON");
+}

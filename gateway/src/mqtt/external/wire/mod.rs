@@ -281,6 +281,23 @@ impl Connection {
         }
     }
 
+    /// Waits until the broker has read all requests, also those that it does not answer.
+    pub async fn settle(&mut self) -> Result<(), Failure> {
+        // The answer to an earlier ping would say nothing of them.
+        self.pong().await?;
+        self.pings.reset();
+        self.awaits_pong = true;
+        self.queue(Request::Ping)?;
+        self.pong().await
+    }
+
+    async fn pong(&mut self) -> Result<(), Failure> {
+        while self.awaits_pong {
+            self.next().await?;
+        }
+        Ok(())
+    }
+
     /// Whether some requests have yet to go out.
     pub fn is_sending(&self) -> bool {
         self.line.is_sending()
