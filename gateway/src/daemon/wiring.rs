@@ -7,7 +7,7 @@ use tokio::runtime::Runtime;
 use tokio::sync::{mpsc, watch};
 
 use super::announcer::Announcer;
-use super::answers::{Answers, Asker};
+use super::answers::Answers;
 use super::bell::Bell;
 use super::builder::Builder;
 use super::clerk::{Clerk, Docket, Follower};
@@ -92,9 +92,8 @@ pub fn assemble(parts: Parts, start: &Start) -> anyhow::Result<Gateway> {
     let (ledger, orders) = (Ledger::of(folder.path()), std::sync::mpsc::channel());
     let left_over = ledger.requests(start.desk.next_request)?;
     let next_request = start.desk.next_request + left_over.len() as u64;
-    for request in left_over {
-        let job = Job { request, replayed: false, asker: Asker::Mqtt(None) };
-        let _ = orders.0.send(Order::Job(job, None));
+    for pending in left_over {
+        let _ = orders.0.send(Order::Job(Job::left_over(pending), None));
     }
     let (porter, porter_task) = Porter::new(ledger, next_request, orders.0.clone());
 

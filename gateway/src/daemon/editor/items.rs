@@ -35,13 +35,13 @@ impl Editor {
             Some(Job { replayed: true, .. }) => "retained",
             Some(_) => "mqtt",
         };
-        let (before, mut unaddressed) = (self.desk.clone(), Vec::new());
+        let (before, mut unnoted) = (self.desk.clone(), Vec::new());
         for Job { request, replayed, asker } in jobs {
             let digest = Digest::of(&request.payload);
             let address: Address = match request.levels["config/".len()..].parse() {
                 Ok(address) => address,
                 Err(cause) => {
-                    unaddressed.push((request.levels, Verdict::refused(cause).on(digest), asker));
+                    unnoted.push((request.levels, Verdict::refused(cause).on(digest), asker));
                     continue;
                 }
             };
@@ -51,9 +51,11 @@ impl Editor {
                     continue;
                 }
             }
-            let content = payload::content(&address, &request.payload, digest)
-                .and_then(|content| self.check_removal(&address, content));
-            self.desk.items.entry(address.clone()).or_default().waiting = None;
+            let content = payload::content(&address, &request.payload, digest);
+            let is_removal = matches!(content, Ok(None));
+            let content = content.and_then(|content| self.check_removal(&address, content));
+            let standing = self.desk.items.entry(address.clone()).or_default();
+            standing.waiting = None;
             match content {
                 Ok(content) => {
                     if let Some(Content::Component(_)) = content {
@@ -61,11 +63,15 @@ impl Editor {
                     }
                     wishes.insert(address, Wish { content, payload: Some(digest), asker });
                 }
+                // On the desk, this would make an item of a mistyped name.
+                Err(cause) if is_removal && standing.answer.is_empty() => {
+                    unnoted.push((request.levels, Verdict::refused(cause).on(digest), asker));
+                }
                 Err(cause) => refused.push((address, Verdict::refused(cause).on(digest), asker)),
             }
         }
         self.grant(wishes, fresh, refused, origin, before)?;
-        for (levels, verdict, asker) in unaddressed {
+        for (levels, verdict, asker) in unnoted {
             self.answers.give(&levels, verdict, asker);
         }
         Ok(())

@@ -31,7 +31,7 @@ use crate::config::Config;
 use crate::model::{Address, Digest, Printable, Revision, Text};
 use crate::mqtt::Interest;
 use crate::store::Folder;
-use crate::store::ledger::{Desk, Ledger, Request};
+use crate::store::ledger::{Desk, Ledger, Pending, Request};
 
 /// The levels of the one command that is the editor's.
 pub const ROLLBACK: &str = "command/rollback";
@@ -58,6 +58,18 @@ pub struct Job {
     /// It comes from the broker's retained messages, and is not in the ledger.
     pub replayed: bool,
     pub asker: Asker,
+}
+
+impl Job {
+    fn as_pending(&self) -> Pending {
+        Pending { request: self.request.clone(), is_local: matches!(self.asker, Asker::Local(_)) }
+    }
+
+    /// One that the last run left in the ledger. Nobody waits for its answer any more.
+    pub fn left_over(Pending { request, is_local }: Pending) -> Self {
+        let asker = if is_local { Asker::Local(oneshot::channel().0) } else { Asker::Mqtt(None) };
+        Self { request, replayed: false, asker }
+    }
 }
 
 pub struct Editor {

@@ -44,7 +44,7 @@ impl Porter {
             while carried.recv_many(&mut batch, 1_000).await > 0 {
                 // The broker keeps what it replays.
                 let news = batch.iter().filter(|(job, ..)| !job.replayed);
-                let requests: Vec<_> = news.map(|(job, ..)| job.request.clone()).collect();
+                let requests: Vec<_> = news.map(|(job, ..)| job.as_pending()).collect();
                 let mut failure = None;
                 if !requests.is_empty() {
                     let ledger = ledger.clone();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, bail, ensure};
-use tracing::{info, warn};
+use tracing::{error, info, warn};
 
 use super::{Editor, Job, tell_warnings};
 use crate::config::{self, Checked};
@@ -11,7 +11,7 @@ use crate::daemon::answers::{Asker, Verdict};
 use crate::daemon::bell::Call;
 use crate::daemon::builder::{Built, Fresh, gather_files};
 use crate::ingest;
-use crate::model::{Address, Digest, Notice, Revision};
+use crate::model::{Address, Digest, Notice, Printable, Revision};
 use crate::pipeline::Predecessor;
 use crate::store::ledger::KEPT_REVISIONS;
 
@@ -68,6 +68,9 @@ impl Editor {
                 )
             }
         };
+        if let Some(cause) = &verdict.error {
+            error!("a rollback is refused: {}", Printable(cause));
+        }
         self.answers.give(&request.levels, verdict.on(Digest::of(&request.payload)), asker);
         Ok(())
     }

@@ -75,6 +75,17 @@ pub struct Request {
     pub payload: Bytes,
 }
 
+/// A request that waits to be checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Pending {
+    /// What is asked.
+    #[serde(flatten)]
+    pub request: Request,
+    /// It came from a command on the gateway's machine, and not over MQTT.
+    #[serde(default)]
+    pub is_local: bool,
+}
+
 /// The `config/` of a data folder. Only whoever holds that folder may write.
 #[derive(Clone, Debug)]
 pub struct Ledger(PathBuf);
@@ -116,7 +127,7 @@ impl Ledger {
     }
 
     /// Stores requests that came together, numbered from `first` on.
-    pub fn add_requests(&self, first: u64, requests: &[Request]) -> Result<(), FolderError> {
+    pub fn add_requests(&self, first: u64, requests: &[Pending]) -> Result<(), FolderError> {
         // A file is named for its end, so that its name says when it is done with.
         let name = name(REQUESTS, first + requests.len() as u64);
         // Those that fail are refused, so no start must find them.
@@ -124,10 +135,10 @@ impl Ledger {
     }
 
     /// The requests from this number on, in order.
-    pub fn requests(&self, from: u64) -> Result<Vec<Request>, FolderError> {
+    pub fn requests(&self, from: u64) -> Result<Vec<Pending>, FolderError> {
         let mut pending = Vec::new();
         for end in self.numbers(REQUESTS).into_iter().filter(|end| *end > from) {
-            let stored: Vec<Request> = self.read(&name(REQUESTS, end))?.unwrap_or_default();
+            let stored: Vec<Pending> = self.read(&name(REQUESTS, end))?.unwrap_or_default();
             let done = (from + stored.len() as u64).saturating_sub(end);
             pending.extend(stored.into_iter().skip(done as usize));
         }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{DESK, Desk, Entry, Ledger, REQUESTS, REVISION, Request, name};
+use super::{DESK, Desk, Entry, Ledger, Pending, REQUESTS, REVISION, name};
 use crate::model::{Content, Digest, Notice};
 use crate::store::{Folder, FolderError, damage};
 
@@ -38,7 +38,7 @@ impl Ledger {
         }
         for (index, &end) in self.numbers(REQUESTS).range(desk.next_request + 1..).enumerate() {
             let cost = "the changes that waited to be checked have to be asked for again";
-            match sound::<Vec<Request>>(self.read(&name(REQUESTS, end)), cost, &mut damaged)? {
+            match sound::<Vec<Pending>>(self.read(&name(REQUESTS, end)), cost, &mut damaged)? {
                 Some(requests) if is_lost && index == 0 => {
                     desk.next_request = end.saturating_sub(requests.len() as u64);
                 }

@@ -4,6 +4,7 @@ use std::fs;
 
 use rustix::process::Signal;
 use serde_json::{Value, json};
+use weir::store::ledger::{Ledger, Pending, Request};
 
 use super::{OPEN, PLUGIN};
 use crate::live::rig::{Client, Kind, SMOKE, Site};
@@ -66,6 +67,31 @@ fn rollbacks_go_on_backwards_and_a_rule_that_comes_back_alarms_of_what_still_hol
         assert!(said.contains(&format!("back to revision {revision};")), "{said}");
         assert_eq!(client.next("alerts/door")["type"], change);
     }
+}
+
+#[test]
+fn a_request_that_a_crash_cut_short_keeps_the_rights_of_its_sender() {
+    let mut site = Site::new(Kind::Embedded);
+    site.start("").0.stop(Signal::TERM);
+    site.start(SMOKE).0.stop(Signal::TERM);
+    let request = Request { levels: "command/rollback".into(), payload: "{}".into() };
+    let pending = [false, true].map(|is_local| Pending { request: request.clone(), is_local });
+    Ledger::of(&site.path("weir-data")).add_requests(0, &pending).unwrap();
+
+    let mut gateway = site.launch(SMOKE, site.port.number);
+    gateway.logs("only a command on the gateway's own machine");
+    gateway.logs("revision 3 is in force (rollback to 1)");
+}
+
+#[test]
+fn a_mistyped_removal_is_refused_each_time_and_leaves_no_trace() {
+    let mut site = Site::new(Kind::Embedded);
+    let (_gateway, _) = site.start(SMOKE);
+    for _ in 0..2 {
+        let (_, complaint) = site.try_run(&["config", "remove", "rules/smoek"]).unwrap_err();
+        assert!(complaint.contains("did you mean \"rules/smoke\""), "{complaint}");
+    }
+    assert!(!site.try_run(&["config", "get"]).unwrap().contains("smoek"));
 }
 
 #[test]
