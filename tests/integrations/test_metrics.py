@@ -24,7 +24,7 @@ def test_promtool_passes_a_busy_gateway_whose_metrics_are_those_of_the_manual(si
     client = site.client(gateway.port)
     client.expect("weir/main/status", "online")
     client.send("weir/main/in/lab", {"type": "smoke"})
-    client.expect("pager")
+    client.expect("pager", "quoted")
 
     def scrape() -> str:
         connection = HTTPConnection("127.0.0.1", port, timeout=PATIENCE)
