@@ -48,7 +48,7 @@ impl Contents<'_> {
 
         let doc = usr.join("share/doc/weir");
         write(&doc.join("THIRD-PARTY"), licences::of(self.root, self.binary.architecture)?)?;
-        let manual = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs"];
+        let manual = ["README.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples", "wit"];
         tool::run(Command::new("cp").arg("-RL").args(manual).arg(&doc).current_dir(self.root))
     }
 
