@@ -122,7 +122,7 @@ done
 
 step "The service"
 follow install.md "enable --now"
-diff /etc/weir/overheat.toml <(block README.md "[rules.overheat]" | sed -n '/^\[rules/,$p')
+diff /etc/weir/overheat.toml <(block README.md "[rules.overheat]")
 raises_the_first_alert
 [ "$(unit WatchdogTimestampMonotonic)" != 0 ]
 
