@@ -1,7 +1,7 @@
 //! The built components of Weir's standard plugins. `cargo xtask plugins` rebuilds them.
 
-/// Each standard plugin's name and component.
-pub const STANDARD: &[(&str, &[u8])] = &[
+/// Each standard plugin's name and component. A `const` would be in the binary once for each user.
+pub static STANDARD: &[(&str, &[u8])] = &[
     ("pattern", include_bytes!("../dist/pattern.wasm")),
     ("presence", include_bytes!("../dist/presence.wasm")),
     ("proximity", include_bytes!("../dist/proximity.wasm")),
